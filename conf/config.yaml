@@ -1,0 +1,62 @@
+defaults:
+  - _self_
+  - model: idcae
+  - data: demo
+  - aggregation: null
+  - sweep: null
+  - override hydra/sweeper: asdsweep
+  - override hydra/launcher: joblib
+  - override hydra/hydra_logging: none
+  - override hydra/job_logging: none
+
+machine: null # one type or a list; null takes every type in the data
+seed: 0
+aggregation: null # the score that the sweep ranks by; null takes the model's own
+precision: auto # or float32, bfloat16
+out: outputs
+
+# The paper's grid. Each model sets its own defaults for `loss` and `epochs`.
+alpha: 0.75
+C: 5
+mels: 128
+loss: null
+epochs: null
+
+sample_rate: 16000
+n_fft: 1024
+hop: 512
+
+data:
+  holdout: 0.1 # of each ID's normal clips, kept from training to scale scores
+  test_share: 0.2 # of each ID's normal clips, where the layout has no test split
+  split_seed: 0
+  channel: 0
+
+compute: # null chooses from the hardware and the job
+  device: null # cpu or cuda
+  processes: null
+  cohort_size: null
+  compile: null
+
+hydra:
+  mode: MULTIRUN
+  output_subdir: null
+  sweep:
+    dir: ${out}/jobs
+    subdir: .
+  help:
+    template: |
+      usage: asdsweep run [-m] [KEY=VALUE ...]
+
+      Train and score one trial or, with -m, every combination of the values listed.
+
+      examples:
+        asdsweep run -m alpha=0.5,0.75,0.9 C=0,2.5,5,10
+        asdsweep run data=folder data.root=recordings model=baseline
+        asdsweep run -m sweep=paper_grid data=folder data.root=dev_data
+
+      Choices:
+      $APP_CONFIG_GROUPS
+      Settings:
+      $CONFIG
+      --hydra-help lists Hydra's own options.

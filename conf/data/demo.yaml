@@ -1,0 +1,11 @@
+# @package _global_
+data:
+  _target_: asdsweep.data.demo.Demo
+  ids: 3
+  train_clips: 20
+  test_clips: 15
+
+# Short schedules, so that the demo sweep ends within a minute or so.
+epochs: ${oc.select:demo_epochs.${model.name},5}
+demo_epochs:
+  baseline: 100

@@ -1,0 +1,2 @@
+_target_: asdsweep.data.source.Folder
+root: null # a folder, or a list of folders

@@ -1,0 +1,1 @@
+"""Find the best detector of faulty machines by their sound."""

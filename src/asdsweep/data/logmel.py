@@ -1,0 +1,51 @@
+"""The log-mel of the DCASE baseline, which both papers use."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from asdsweep.errors import require, require_positive
+
+_EPS = float(np.finfo(np.float64).eps)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    sample_rate: int = 16_000
+    n_fft: int = 1024
+    hop: int = 512
+    mels: int = 128
+    channel: int = 0
+
+    def __post_init__(self) -> None:
+        require_positive(self, "sample_rate", "n_fft", "hop", "mels")
+
+
+def filter_bank(recipe: Recipe) -> Tensor:
+    """librosa's Slaney filters, as (bins, mels)."""
+    from librosa.filters import mel  # a saved detector brings its own, and starts without librosa
+
+    with warnings.catch_warnings(action="ignore"):
+        bank = mel(sr=recipe.sample_rate, n_fft=recipe.n_fft, n_mels=recipe.mels)
+    empty = int((bank.max(axis=1) == 0).sum())
+    require(
+        not empty,
+        f"mels={recipe.mels} with n_fft={recipe.n_fft} leaves {empty} mel filters empty. "
+        "Use fewer mels or a larger n_fft.",
+    )
+    return torch.from_numpy(bank.T.copy())
+
+
+def power_spectrum(samples: np.ndarray, n_fft: int, hop: int) -> Tensor:
+    """Centred Hann frames with reflect padding: (samples,) -> (frames, bins)."""
+    require(len(samples) > n_fft // 2, f"is too short: it has only {len(samples)} samples.")
+    frames = torch.from_numpy(np.pad(samples, n_fft // 2, mode="reflect")).unfold(0, n_fft, hop)
+    spectrum = torch.fft.rfft(frames * torch.hann_window(n_fft))
+    return torch.addcmul(spectrum.real.square(), spectrum.imag, spectrum.imag)
+
+
+def log_mel(power: Tensor, bank: Tensor) -> Tensor:
+    return (power @ bank).add_(_EPS).log10_().mul_(10)  # (frames, bins) -> (frames, mels), in dB

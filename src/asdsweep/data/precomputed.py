@@ -1,0 +1,47 @@
+"""Log-mels that come as `.npy` files, with their recipe in a `features.json` above them."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+from asdsweep.data.logmel import Recipe
+from asdsweep.errors import UserError, require
+
+_KEYS = ("sample_rate", "n_fft", "hop", "mels")
+
+
+def require_recipe(folder: Path, recipe: Recipe) -> None:
+    """Refuse a recipe other than the one that the files in `folder` were made with."""
+    candidates = (parent / "features.json" for parent in (folder, *folder.parents))
+    path = next((path for path in candidates if path.exists()), None)
+    form = f"a JSON object with the whole numbers {', '.join(_KEYS)}"
+    if path is None:
+        raise UserError(f"the .npy files in {folder} need a features.json in or above it: {form}.")
+    try:
+        fields = json.loads(path.read_bytes())
+        held = {key: float(fields[key]) for key in _KEYS}
+    except (ValueError, KeyError, TypeError) as error:
+        raise UserError(f"{path} must be {form} ({type(error).__name__}: {error}).") from error
+    differing = [key for key in _KEYS if held[key] != getattr(recipe, key)]
+    have = " ".join(f"{key}={held[key]:g}" for key in differing)
+    asked = " ".join(f"{key}={getattr(recipe, key)}" for key in differing)
+    require(
+        not differing,
+        f"{path.parent} holds log-mels made with {have}, so it can't give {asked}. "
+        f"Use {have}, or the audio.",
+    )
+
+
+def read_precomputed(path: Path, mels: int) -> np.ndarray:
+    """Raises a UserError whose text reads on from the file's name."""
+    try:
+        frames = np.load(path).astype(np.float32)
+    except (ValueError, EOFError) as error:
+        raise UserError("is not a readable .npy array of numbers.") from error
+    require(
+        frames.ndim == 2 and frames.shape[1] == mels,
+        f"has the shape {frames.shape}, not (frames, {mels}).",
+    )
+    require(np.isfinite(frames).all(), "holds NaN or infinite values.")
+    return np.ascontiguousarray(frames)

@@ -1,0 +1,98 @@
+"""Where a data set comes from, and how it becomes one table of clips per machine."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import ClassVar
+
+from asdsweep.data.clips import Clip, ClipTable
+from asdsweep.data.layouts import find_clips
+from asdsweep.data.scan import digests
+from asdsweep.data.splits import draw_splits, drop_repeats
+from asdsweep.errors import require
+
+
+@dataclass(frozen=True, kw_only=True)
+class Loaded:
+    table: ClipTable
+    repeats: list[Clip]  # left out of the table
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source(ABC):
+    """The settings under `data`."""
+
+    synthetic: ClassVar[bool] = False
+
+    holdout: float = 0.1
+    test_share: float = 0.2
+    split_seed: int = 0
+    channel: int = 0
+
+    def __post_init__(self) -> None:
+        for key, share in {"holdout": self.holdout, "test_share": self.test_share}.items():
+            require(0 <= share < 1, f"data.{key}={share:g} must be at least 0 and below 1.")
+        require(self.channel >= 0, f"data.channel={self.channel} must be 0 or more.")
+
+    @property
+    @abstractmethod
+    def name(self) -> str: ...
+
+    @abstractmethod
+    def folders(self, machines: Sequence[str], out: Path) -> list[Path]:
+        """The folders that hold `machines` (none means all), made or fetched if need be."""
+
+    def load(self, machines: Sequence[str], out: Path) -> list[Loaded]:
+        clips = find_clips(self.folders(machines, out), skip=out)
+        found = sorted({clip.machine for clip in clips})
+        self.require_known(machines, found)
+        clips = [clip for clip in clips if clip.machine in (machines or found)]
+        hashes = digests([clip.path for clip in clips], out / "cache" / "digests.json")
+        clips = [replace(clip, digest=digest) for clip, digest in zip(clips, hashes, strict=True)]
+        return [self._split([c for c in clips if c.machine == m]) for m in machines or found]
+
+    def require_known(self, machines: Sequence[str], found: Sequence[str]) -> None:
+        for machine in machines:
+            require(
+                machine in found,
+                f"no machine '{machine}' in {self.name}. Found: {', '.join(found)}.",
+            )
+
+    def _split(self, clips: list[Clip]) -> Loaded:
+        machine = clips[0].machine
+        kept, repeats = drop_repeats(clips)
+        drawn = draw_splits(kept, self.test_share, self.holdout, self.split_seed)
+        trained = {clip.id for clip in drawn if clip.split == "train"}
+        for clip in clips:
+            require(
+                clip.id in trained,
+                f"{machine} ID {clip.id} has no normal training clips of its own, "
+                f"so {clip.path} can't be scored. Add them, or move that ID's clips away.",
+            )
+        table = ClipTable(
+            data=self.name, synthetic=self.synthetic, machine=machine, clips=tuple(drawn)
+        )
+        return Loaded(table=table, repeats=repeats)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Folder(Source):
+    root: str | tuple[str, ...] | None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(self.root, "data=folder needs the folder of your recordings: data.root=PATH")
+
+    @property
+    def name(self) -> str:
+        return "+".join(root.name for root in self._roots)
+
+    def folders(self, machines: Sequence[str], out: Path) -> list[Path]:
+        return self._roots
+
+    @property
+    def _roots(self) -> list[Path]:
+        roots = [self.root] if isinstance(self.root, str) else self.root or ()
+        return [Path(os.path.abspath(os.path.expanduser(root))) for root in roots]

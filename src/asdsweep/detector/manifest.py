@@ -1,0 +1,42 @@
+"""What `detector.json` holds. The files that it names lie beside it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from asdsweep.data.logmel import Recipe
+from asdsweep.scoring.calibration import Scale
+
+MANIFEST = "detector.json"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Member:
+    run: str
+    label: str
+    model: dict[str, Any]
+    code: str
+    recipe: Recipe
+    aggregation: str
+    scale: Scale
+    weight: float
+
+    @property
+    def weights_file(self) -> str:
+        return f"run-{self.run}.safetensors"
+
+    @property
+    def bank_file(self) -> str:
+        return f"mel-{self.recipe.sample_rate}-{self.recipe.n_fft}-{self.recipe.mels}.safetensors"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Machine:
+    ids: tuple[str, ...]
+    members: tuple[Member, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    data: str
+    synthetic: bool
+    machines: dict[str, Machine]

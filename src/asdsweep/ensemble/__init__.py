@@ -1,0 +1,1 @@
+"""Choosing and weighting the runs that make a detector."""

@@ -1,0 +1,64 @@
+"""Save ensembles as a detector."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from safetensors.torch import save
+
+from asdsweep.data.logmel import filter_bank
+from asdsweep.detector.manifest import MANIFEST, Machine, Manifest, Member
+from asdsweep.ensemble.select import Ensemble
+from asdsweep.errors import require
+from asdsweep.report.scores import write_scores
+from asdsweep.storage import staged, write_record
+from asdsweep.terminal import short
+
+
+def require_replaceable(folder: Path) -> None:
+    for path in (folder, _previous(folder)):
+        require(
+            not path.exists() or (path / MANIFEST).exists() or not any(path.iterdir()),
+            f"{short(path)} holds files that are not a detector. Choose another folder with --to.",
+        )
+
+
+def save_detector(folder: Path, ensembles: Sequence[Ensemble]) -> None:
+    """The detector that was there is kept beside it, until the next one replaces it."""
+    with staged(folder) as scratch:
+        scratch.mkdir()
+        machines = {each.table.machine: _save_machine(scratch, each) for each in ensembles}
+        table = ensembles[0].table
+        manifest = Manifest(data=table.data, synthetic=table.synthetic, machines=machines)
+        write_record(scratch / MANIFEST, manifest)
+        if (folder / MANIFEST).exists():
+            shutil.rmtree(_previous(folder), ignore_errors=True)
+            folder.rename(_previous(folder))
+        elif folder.exists():
+            folder.rmdir()
+
+
+def _previous(folder: Path) -> Path:
+    return folder.with_name(f"{folder.name}.previous")
+
+
+def _save_machine(folder: Path, ensemble: Ensemble) -> Machine:
+    members = []
+    for candidate, weight in zip(ensemble.members, ensemble.weights, strict=True):
+        spec = candidate.result.run.spec
+        member = Member(
+            run=candidate.result.entry.run,
+            label=candidate.label,
+            model=spec.model,
+            code=spec.code,
+            recipe=spec.recipe,
+            aggregation=candidate.aggregation,
+            scale=candidate.scale,
+            weight=float(weight),
+        )
+        shutil.copyfile(candidate.result.folder.weights, folder / member.weights_file)
+        (folder / member.bank_file).write_bytes(save({"bank": filter_bank(spec.recipe)}))
+        members.append(member)
+    table = ensemble.table
+    write_scores(folder / f"scores-{table.machine}.csv", table, {"score": ensemble.scores})
+    return Machine(ids=tuple(table.ids), members=tuple(members))

@@ -1,0 +1,73 @@
+"""Choose members and weights on labelled scores, and measure that choice on clips it didn't see."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from itertools import combinations
+
+import numpy as np
+
+from asdsweep.scoring.ranking import mean_mauc
+
+FOLDS = 5
+_STEPS, _MOST_POINTS = 20, 500  # the grid of weights; coarser where that would be too many
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    """What the candidates scored on clips whose labels a search may read."""
+
+    scores: np.ndarray  # (candidates, clips), on one scale
+    runs: np.ndarray  # (candidates,) which run each belongs to
+    anomalous: np.ndarray  # (clips,)
+    ids: np.ndarray  # (clips,)
+
+    def on(self, clips: np.ndarray) -> "Evidence":
+        scores, anomalous, ids = self.scores[:, clips], self.anomalous[clips], self.ids[clips]
+        return Evidence(scores=scores, runs=self.runs, anomalous=anomalous, ids=ids)
+
+    def mauc(self, scores: np.ndarray) -> np.ndarray:
+        return mean_mauc(scores, self.anomalous, self.ids)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choice:
+    members: np.ndarray  # rows of the candidates, the best first
+    weights: np.ndarray
+
+    def mix(self, scores: np.ndarray) -> np.ndarray:
+        return self.weights @ scores[self.members]
+
+
+def choose_top(evidence: Evidence, top: int) -> Choice:
+    """The best candidate of each of the `top` best runs, under the best convex weights."""
+    ranked = np.argsort(-evidence.mauc(evidence.scores), kind="stable")
+    _, firsts = np.unique(evidence.runs[ranked], return_index=True)
+    members = ranked[np.sort(firsts)[:top]]
+    grid = simplex(len(members))
+    figures = evidence.mauc(grid @ evidence.scores[members])
+    return Choice(members=members, weights=grid[figures.round(9).argmax()])
+
+
+@cache
+def simplex(size: int) -> np.ndarray:
+    """Convex weights on a grid, the most even first, so that they win ties."""
+    steps = next(
+        (s for s in range(_STEPS, 1, -1) if math.comb(s + size - 1, size - 1) <= _MOST_POINTS), 1
+    )
+    bars = combinations(range(steps + size - 1), size - 1)
+    points = [(np.diff([-1, *cuts, steps + size - 1]) - 1) / steps for cuts in bars]
+    grid = np.array([np.full(size, 1 / size), *points])
+    return grid[np.argsort(np.square(grid).sum(axis=1), kind="stable")]
+
+
+def out_of_fold(evidence: Evidence, choose: Callable[[Evidence], Choice]) -> np.ndarray:
+    """Each clip's score under a choice made on the other folds."""
+    shuffled = np.random.default_rng(0).permutation(len(evidence.ids))
+    dealt = shuffled[np.lexsort((evidence.ids[shuffled], evidence.anomalous[shuffled]))]
+    scores = np.empty(len(dealt))
+    for fold in range(FOLDS):
+        unseen = np.isin(np.arange(len(dealt)), dealt[fold::FOLDS])
+        scores[unseen] = choose(evidence.on(~unseen)).mix(evidence.scores[:, unseen])
+    return scores

@@ -1,0 +1,16 @@
+"""Errors that a user can mend."""
+
+
+class UserError(Exception):
+    """Names a cause and its mend. The command line prints it without a traceback."""
+
+
+def require(condition: object, message: str) -> None:
+    if not condition:
+        raise UserError(message)
+
+
+def require_positive(settings: object, *names: str) -> None:
+    for name in names:
+        value = getattr(settings, name)
+        require(value is None or value > 0, f"{name}={value} must be above 0.")

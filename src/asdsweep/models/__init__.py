@@ -1,0 +1,1 @@
+"""Model families: plain torch, with no trainer in sight."""

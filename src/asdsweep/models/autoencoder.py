@@ -1,0 +1,100 @@
+"""Auto-encoders of windows: their losses in training, and their scores afterwards."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import torch
+from torch import Tensor, nn
+
+from asdsweep.errors import require
+from asdsweep.models.family import Model, Scores
+from asdsweep.models.network import Network, Objective, Scaler
+from asdsweep.scoring.aggregations import AGGREGATIONS
+from asdsweep.scoring.distances import Mahalanobis
+
+
+@dataclass(frozen=True, kw_only=True)
+class AutoEncoder(Network):
+    loss: Literal["mae", "mse"]
+    # With probability 1 - alpha a window gets another ID's label, and the constant C as its target.
+    alpha: float | None = None
+    C: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require((self.alpha is None) == (self.C is None), "set both alpha and C, or neither.")
+        if self.alpha is not None and self.C is not None:
+            require(0 < self.alpha <= 1, f"alpha={self.alpha:g} must be above 0 and at most 1.")
+            require(math.isfinite(self.C), f"C={self.C} must be a finite number.")
+
+    @abstractmethod
+    def network(self, mels: int, id_count: int, members: int) -> nn.Module:
+        """Maps (batch, frames, mels) and (members, batch) IDs to (members, batch, frames, mels)."""
+
+    @property
+    def aggregations(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([self.loss, *AGGREGATIONS, "mahalanobis"]))
+
+    def for_ids(self, id_count: int) -> Self:
+        return self if id_count > 1 else replace(self, alpha=None, C=None)
+
+    def objective(self, cohort: Sequence[Self], mels: int, id_count: int) -> Objective:
+        return Reconstruction(self.network(mels, id_count, len(cohort)), cohort, mels, id_count)
+
+    def build(self, mels: int, id_count: int) -> Model:
+        return Reconstructor(self.network(mels, id_count, 1), self.frames, mels, id_count)
+
+
+class Reconstruction(Objective):
+    alpha: Tensor
+    constant: Tensor
+    squared: Tensor
+
+    def __init__(
+        self, network: nn.Module, cohort: Sequence[AutoEncoder], mels: int, id_count: int
+    ) -> None:
+        super().__init__()
+        self.scaler, self.network, self.id_count = Scaler(mels), network, id_count
+        self.losses = sorted({member.loss for member in cohort})
+        self.register_buffer("alpha", torch.tensor([[member.alpha or 1.0] for member in cohort]))
+        self.register_buffer("constant", torch.tensor([[[member.C or 0.0]] for member in cohort]))
+        self.register_buffer(
+            "squared", torch.tensor([[[member.loss == "mse"]] for member in cohort])
+        )
+
+    def forward(self, windows: Tensor, ids: Tensor, chance: Tensor) -> Tensor:
+        # Windows lie along the last axis in memory, as the stacked layers want and give them.
+        columns = self.scaler(windows).flatten(1).T.contiguous()  # (frames * mels, batch)
+        match = chance[0] < self.alpha  # (members, batch)
+        other = (ids + 1 + (chance[1] * (self.id_count - 1)).long()) % self.id_count
+        output = self.network(columns.T.view_as(windows), torch.where(match, ids, other))
+        residual = output.flatten(2).mT - torch.where(match[:, None], columns, self.constant)
+        return self._error(residual).sum(dim=1).sum(dim=1) / columns.numel()
+
+    def _error(self, residual: Tensor) -> Tensor:
+        if len(self.losses) > 1:
+            return torch.where(self.squared, residual.square(), residual.abs())
+        return residual.square() if self.losses[0] == "mse" else residual.abs()
+
+
+class Reconstructor(Model):
+    """Reconstructs every window of a clip under the clip's own ID."""
+
+    def __init__(self, network: nn.Module, frames: int, mels: int, id_count: int) -> None:
+        super().__init__()
+        self.scaler, self.network, self.frames = Scaler(mels), network, frames
+        self.distances = nn.ModuleDict({"mahalanobis": Mahalanobis(mels, id_count)})
+
+    def residuals(self, clips: Tensor, ids: Tensor) -> Tensor:
+        """(clips, frames, mels) -> (clips, windows, frames of a window, mels)."""
+        windows = self.scaler(clips).unfold(1, self.frames, 1).mT.contiguous()
+        labels = ids.repeat_interleave(windows.shape[1])[None]
+        return windows - self.network(windows.flatten(0, 1), labels).view_as(windows)
+
+    def describe(self, clips: Tensor, ids: Tensor) -> tuple[Scores, Tensor]:
+        residual = self.residuals(clips, ids).flatten(1, 2)
+        scores = {name: aggregate(residual) for name, aggregate in AGGREGATIONS.items()}
+        return scores, residual.mean(dim=1)

@@ -1,0 +1,88 @@
+"""What every model family offers to sweeps, ensembles and detectors."""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+
+from asdsweep.data.spectrograms import Spectrograms
+from asdsweep.scoring.distances import cross_fit
+
+Scores = dict[str, Tensor]  # by aggregation, one value per clip
+
+_GPU_BATCH_FRAMES = 1 << 16
+
+
+class Model(nn.Module, ABC):
+    """Scores clips: some scores directly, the rest as distances of one vector per clip."""
+
+    distances: nn.ModuleDict
+
+    @abstractmethod
+    def describe(self, clips: Tensor, ids: Tensor) -> tuple[Scores, Tensor]:
+        """(clips, frames, mels) in dB -> the direct scores, and (clips, size) vectors."""
+
+    @torch.no_grad()
+    def calibrate(self, train: Spectrograms) -> Scores:
+        """Fit the distances on the training clips, and return those clips' scores."""
+        scores, vectors, ids = self._describe_all(train)
+        return scores | {name: cross_fit(d, vectors, ids) for name, d in self.distances.items()}
+
+    @torch.no_grad()
+    def score(self, clips: Spectrograms) -> Scores:
+        scores, vectors, ids = self._describe_all(clips)
+        return scores | {name: distance(vectors, ids) for name, distance in self.distances.items()}
+
+    def _describe_all(self, clips: Spectrograms) -> tuple[Scores, Tensor, Tensor]:
+        self.eval()
+        frames, ids = clips.clips(), clips.ids.to(clips.frames.device)
+        batches = _batches(clips)
+        parts = [
+            self.describe(torch.stack([frames[r] for r in rows]), ids[rows]) for rows in batches
+        ]
+        order = torch.tensor([row for rows in batches for row in rows]).argsort()
+        scores = {name: torch.cat([part[name] for part, _ in parts])[order] for name in parts[0][0]}
+        return scores, torch.cat([vectors for _, vectors in parts])[order], ids
+
+
+def _batches(clips: Spectrograms) -> list[list[int]]:
+    """A CPU takes clips singly: that suits its cache, and no score depends on its neighbours."""
+    by_length = defaultdict(list)
+    for row, length in enumerate(clips.lengths.tolist()):
+        by_length[length].append(row)
+    batches = []
+    for length, rows in by_length.items():
+        size = max(1, _GPU_BATCH_FRAMES // length) if clips.frames.is_cuda else 1
+        batches += [rows[first : first + size] for first in range(0, len(rows), size)]
+    return batches
+
+
+@dataclass(frozen=True, kw_only=True)
+class Family(ABC):
+    """The settings under `model`: all that decides a model, but for its data and seed."""
+
+    name: str
+    frames: int  # in a window, so also the fewest that a clip may have
+
+    @property
+    @abstractmethod
+    def aggregations(self) -> tuple[str, ...]:
+        """The scores that its models give; the first is the default."""
+
+    @abstractmethod
+    def build(self, mels: int, id_count: int) -> Model:
+        """An untrained model, into which saved weights can be loaded."""
+
+    def for_ids(self, id_count: int) -> Self:
+        """These settings less those that have no effect with so many IDs."""
+        return self
+
+    def classes(self) -> list[type]:
+        """The classes whose source decides the weights."""
+        return [type(self)]
+
+    def params(self) -> dict[str, Any]:
+        return {key: value for key, value in asdict(self).items() if value is not None}

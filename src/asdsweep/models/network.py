@@ -1,0 +1,86 @@
+"""What the families that learn by gradient descent have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import torch
+from torch import Tensor, nn
+
+from asdsweep.data.spectrograms import Spectrograms
+from asdsweep.errors import require, require_positive
+from asdsweep.models.family import Family
+
+_MIN_STD = 1e-3  # dB; a band this still is left unscaled
+
+
+class Scaler(nn.Module):
+    """Standardises each band. Until it is fitted it changes nothing."""
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, mels: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(mels))
+        self.register_buffer("std", torch.ones(mels))
+
+    def fit(self, train: Spectrograms) -> None:
+        clips, frames = train.clips(), int(train.lengths.sum())
+        mean = torch.stack([clip.double().sum(dim=0) for clip in clips]).sum(dim=0) / frames
+        squares = torch.stack([(clip - mean).square().sum(dim=0) for clip in clips])
+        std = (squares.sum(dim=0) / frames).sqrt()
+        self.mean.copy_(mean)
+        self.std.copy_(std.where(std > _MIN_STD, 1))
+
+    def forward(self, frames: Tensor) -> Tensor:
+        return (frames - self.mean) / self.std
+
+
+class Objective(nn.Module, ABC):
+    """A cohort's networks with their losses.
+
+    Every tensor of `network` has the members on its first axis, unless there is only one.
+    """
+
+    scaler: Scaler
+    network: nn.Module
+
+    @abstractmethod
+    def forward(self, windows: Tensor, ids: Tensor, chance: Tensor) -> Tensor:
+        """(batch, frames, mels) in dB, (batch,), (2, batch) uniform draws -> (members,)."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Network(Family):
+    # Whether a step has fixed shapes and never waits for the host, so it can be compiled.
+    static: ClassVar[bool] = False
+
+    standardise: bool = True
+    epochs: int
+    batch_size: int = 512
+    windows_per_clip: int | None  # drawn in each epoch; None takes every window once
+    learning_rate: float = 1e-3
+    decay: float = 1.0  # the learning rate's factor, every `decay_every` epochs
+    decay_every: int = 5
+    validation: float = 0.0  # the share of training clips kept back to measure the loss
+    patience: int | None = None  # epochs without a better validation loss before stopping
+
+    def __post_init__(self) -> None:
+        require_positive(self, "frames", "epochs", "windows_per_clip", "learning_rate")
+        require_positive(self, "decay", "decay_every", "patience")
+        require(self.batch_size > 1, f"batch_size={self.batch_size} must be 2 or more.")
+        require(
+            0 <= self.validation < 1, f"validation={self.validation} must be from 0 to below 1."
+        )
+        require(self.validation or not self.patience, "patience needs model.validation above 0.")
+
+    @abstractmethod
+    def objective(self, cohort: Sequence[Self], mels: int, id_count: int) -> Objective:
+        """Fresh networks for settings that share this one's `cohort_key`."""
+
+    @property
+    def cohort_key(self) -> Hashable | None:
+        """Settings with equal keys can train as one cohort. None trains alone."""
+        return None

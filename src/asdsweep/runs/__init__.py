@@ -1,0 +1,1 @@
+"""The records under `out`, from which MLflow and Optuna are filled."""

@@ -1,0 +1,68 @@
+"""The records of sweeps, and of the clip tables that they ran on."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from asdsweep.data.clips import ClipTable
+from asdsweep.errors import require
+from asdsweep.storage import read_record, write_record
+from asdsweep.terminal import short
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    """One trial on one machine. Entries share a run where what parts them has no effect on it."""
+
+    run: str
+    table: str
+    machine: str
+    seed: int
+    trial: str  # the same for all machines and seeds
+    settings: dict[str, str]  # those in effect, but for machine and seed
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sweep:
+    name: str
+    preset: str | None
+    invoked: float
+    entries: tuple[Entry, ...]
+
+    @property
+    def tables(self) -> dict[str, str]:
+        """Each machine's clip table: its last, if the sweep went over several."""
+        return {entry.machine: entry.table for entry in self.entries}
+
+
+def write_sweep(out: Path, sweep: Sweep) -> None:
+    write_record(out / "sweeps" / f"{sweep.name}.json", sweep)
+
+
+def read_sweeps(out: Path) -> list[Sweep]:
+    """The last invoked comes last."""
+    sweeps = [read_record(path, Sweep) for path in (out / "sweeps").glob("*.json")]
+    require(
+        sweeps,
+        f"no runs in {short(out)}. Run a sweep first, or name its folder with --out:\n"
+        "  asdsweep run -m alpha=0.5,0.75,0.9 C=0,2.5,5,10",
+    )
+    return sorted(sweeps, key=lambda sweep: sweep.invoked)
+
+
+def choose_entries(out: Path, name: str | None) -> tuple[Sweep, list[Entry]]:
+    """The named sweep and its entries or, with no name, the last sweep and all on its data set."""
+    sweeps = read_sweeps(out)
+    if name is None:
+        tables = {entry.table for entry in sweeps[-1].entries}
+        return sweeps[-1], [e for sweep in sweeps for e in sweep.entries if e.table in tables]
+    named = [sweep for sweep in sweeps if name in (sweep.name, sweep.preset)]
+    require(named, f"no sweep '{name}'. Found: {', '.join(sweep.name for sweep in sweeps)}.")
+    return named[-1], list(named[-1].entries)
+
+
+def write_table(out: Path, table: ClipTable) -> None:
+    write_record(out / "tables" / f"{table.key}.json", table)
+
+
+def read_table(out: Path, key: str) -> ClipTable:
+    return read_record(out / "tables" / f"{key}.json", ClipTable)

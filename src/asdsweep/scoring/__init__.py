@@ -1,0 +1,1 @@
+"""From residuals to scores, and from scores to metrics."""

@@ -1,0 +1,52 @@
+"""Put any run's scores on one scale, on which normal clips score 50 ± 10."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from asdsweep.data.clips import ClipTable
+
+CENTRE, SPREAD = 50.0, 10.0
+MIN_OWN = 10  # held-out clips that an ID needs for a scale of its own
+MIN_POOLED = 5  # below this many in all, the training clips join them
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scale:
+    """One line per ID: scaled = gain * score + offset."""
+
+    gain: tuple[float, ...]
+    offset: tuple[float, ...]
+
+    def __call__(self, scores: np.ndarray, ids: np.ndarray) -> np.ndarray:
+        return np.array(self.gain)[ids] * scores + np.array(self.offset)[ids]
+
+
+def pooled_ids(table: ClipTable) -> list[str]:
+    """The IDs that have too few held-out clips for a scale of their own."""
+    held = np.bincount(table.id_index[table.rows("holdout")], minlength=len(table.ids))
+    return [id for id, clips in zip(table.ids, held, strict=True) if clips < MIN_OWN]
+
+
+def standard_scale(scores: np.ndarray, table: ClipTable) -> Scale:
+    """Reads no test clip. IDs are levelled by their training clips before they are pooled."""
+    ids, train, held = table.id_index, table.rows("train"), table.rows("holdout")
+    if len(held) < MIN_POOLED:
+        held = table.rows("train", "holdout")
+    levels = np.array([np.median(scores[train[ids[train] == id]]) for id in range(len(table.ids))])
+    levels[levels <= 0] = 1
+    levelled = scores[held] / levels[ids[held]]
+    gain, offset = [], []
+    for id, level in enumerate(levels):
+        own = levelled[ids[held] == id]
+        normals = own if len(own) >= MIN_OWN else levelled
+        spread = normals.std() or 1.0
+        gain.append(float(SPREAD / spread / level))
+        offset.append(float(CENTRE - SPREAD * normals.mean() / spread))
+    return Scale(gain=tuple(gain), offset=tuple(offset))
+
+
+def constant_scale(scores: np.ndarray, table: ClipTable) -> Scale:
+    """The paper's raw scores, divided by one constant so that a grid of weights can mix them."""
+    gain = CENTRE / (float(np.median(scores[table.rows("train")])) or 1.0)
+    return Scale(gain=(gain,) * len(table.ids), offset=(0.0,) * len(table.ids))

@@ -1,0 +1,96 @@
+"""What a sweep says before it trains."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from asdsweep.data.source import Loaded
+from asdsweep.runs.run import RunFolder
+from asdsweep.sweep.plan import Plan
+from asdsweep.sweep.prepare import Wanted
+from asdsweep.terminal import SYNTHETIC, count, say, short, table
+
+_KINDS = {
+    "train": ("train", False),
+    "held out": ("holdout", False),
+    "test normal": ("test", False),
+    "test anomalous": ("test", True),
+    "unlabelled": ("test", None),
+}
+
+
+def announce_data(wanted: Sequence[Wanted]) -> None:
+    sources = defaultdict(dict[str, Loaded])
+    for each in wanted:
+        sources[each.trial.data][each.table.key] = each.loaded
+    for source, machines in sources.items():
+        rows, notes = [], []
+        for loaded in machines.values():
+            machine, clips = loaded.table.machine, loaded.table.clips
+            counts = Counter((clip.id, clip.split, clip.anomalous) for clip in clips)
+            for id in loaded.table.ids:
+                rows.append([machine, id, *(counts[id, *kind] for kind in _KINDS.values())])
+            partial = [
+                id
+                for id in loaded.table.ids
+                if bool(counts[id, "test", True]) != bool(counts[id, "test", False])
+            ]
+            if partial and any(clip.anomalous for clip in clips):
+                notes.append(
+                    f"{machine}: the metrics leave out ID {', '.join(partial)}, "
+                    "whose test clips all have one label."
+                )
+            if loaded.repeats:
+                notes.append(
+                    f"{machine}: left out {count(len(loaded.repeats), 'file')} that repeat a "
+                    f"normal clip, such as {short(Path(loaded.repeats[0].path))}."
+                )
+        table(f"Clips in {source.name}", ["machine", "ID", *_KINDS], rows, text=2)
+        for note in notes + [SYNTHETIC] * source.synthetic:
+            say(note)
+
+
+def announce_plan(out: Path, name: str, wanted: Sequence[Wanted], plan: Plan) -> None:
+    runs = {(each.spec.key, each.table.key) for each in wanted}
+    todo = [order for job in plan.jobs for order in job.unfinished(out)]
+    rescored = sum(RunFolder.of(out, order.spec.key).path.exists() for order in todo)
+    trials = len({id(each.trial) for each in wanted})
+    machines = len({each.table.machine for each in wanted})
+    say(f"\nSweep {name}: {count(trials, 'trial')} on {count(machines, 'machine')}")
+    for note in _without_effect(wanted):
+        say(f"  {note}")
+    say(
+        f"  {count(len(runs), 'run')}: {len(todo) - rescored} to train, {rescored} to rescore, "
+        f"{len(runs) - len(todo)} reused"
+    )
+    if plan.jobs:
+        how = [job.execution for job in plan.jobs]
+        say(
+            f"  {count(len(how), 'cohort')} of up to {max(len(job.orders) for job in plan.jobs)}, "
+            f"{plan.processes} at a time, on {how[0].device} in "
+            f"{' and '.join(sorted({execution.precision for execution in how}))}"
+            + ", compiled"
+            * any(execution.compile for execution in how)
+        )
+
+
+def _without_effect(wanted: Sequence[Wanted]) -> list[str]:
+    """Say where swept keys lead to the same run."""
+    sharing = defaultdict(list)
+    for each in wanted:
+        sharing[each.spec.key].append(each)
+    notes = {}
+    for first, *others in sharing.values():
+        config = first.trial.config
+        keys = [
+            key
+            for key, value in config.items()
+            if key != "aggregation"
+            and not isinstance(value, dict)
+            and any(other.trial.config.get(key) != value for other in others)
+        ]
+        if keys:
+            one_id = len(first.table.ids) == 1
+            where = f"{first.table.machine}, which has one ID" if one_id else first.model.name
+            notes[f"Sweeping {' and '.join(keys)} has no effect on {where}: it trains once."] = None
+    return list(notes)

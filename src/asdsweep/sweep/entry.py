@@ -1,0 +1,109 @@
+"""The `run` command: from the words typed in a shell to Hydra."""
+
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+import hydra
+import yaml
+from hydra import errors
+from hydra.core.config_store import ConfigStore
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from asdsweep.errors import UserError, require
+from asdsweep.settings import unknown_key
+from asdsweep.sweep.hydra_sweep import quoted
+
+_PACKAGE = Path(__file__).parents[1]
+_HOME = _PACKAGE if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1]  # a wheel, or a checkout
+_MULTIRUN = ("-m", "--multirun")
+_OVERRIDE = re.compile(r"[+~]*[\w./@]+=", re.ASCII)
+_NAMES = ("data.root", "out", "machine")  # keys whose values Hydra's grammar would trip over
+
+
+def run(words: list[str]) -> None:
+    flags = [word for word in words if not _OVERRIDE.match(word) and word not in _MULTIRUN]
+    overrides = [_quote_names(word) for word in words if _OVERRIDE.match(word)]
+    if not set(words) & set(_MULTIRUN):
+        _refuse_lists(overrides)
+    _register_sweeps()
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # raise to us, don't print
+    sys.argv[1:] = [*flags, *overrides]
+    try:
+        hydra.main(str(_HOME / "conf"), "config", version_base="1.3")(_job)()
+    except (errors.HydraException, OmegaConfBaseException) as error:
+        raise _explain(error) from error
+
+
+def _job(config: DictConfig) -> None:
+    """What a launcher calls, once for each job."""
+    from asdsweep.sweep.worker import run_job
+
+    run_job(Path(config.out), config.job)
+
+
+def _register_sweeps() -> None:
+    """Offer the files in sweeps/, ours and the working folder's, as the group `sweep`."""
+    for path in (*(_HOME / "sweeps").glob("*.yaml"), *Path("sweeps").glob("[!.]*.yaml")):
+        try:
+            node = OmegaConf.create(yaml.safe_load(path.read_bytes()) or {})
+        except yaml.YAMLError as error:
+            raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+        ConfigStore.instance().store(group="sweep", name=path.stem, node=node, package="_global_")
+
+
+def _quote_names(override: str) -> str:
+    key, value = override.split("=", 1)
+    if key not in _NAMES or value in ("", "null") or value.startswith(("'", '"', "${")):
+        return override
+    if key == "out" or (key == "data.root" and os.path.exists(os.path.expanduser(value))):
+        return f"{key}={quoted(value)}"
+    listed = re.fullmatch(r"\[([^][]*)\]", value)
+    if any(mark in value for mark in ("['", '["', "],[")):
+        return override
+    items = ",".join(quoted(item.strip()) for item in (listed[1] if listed else value).split(","))
+    return f"{key}=[{items}]" if listed else f"{key}={items}"
+
+
+def _refuse_lists(overrides: list[str]) -> None:
+    from hydra.core.override_parser.overrides_parser import OverridesParser
+
+    try:
+        parsed = OverridesParser.create().parse_overrides(overrides)
+    except errors.HydraException as error:
+        raise _explain(error) from error
+    for override in parsed:
+        key = override.key_or_group
+        as_list = f", or write {key}=[a,b] to use them together" if key in _NAMES else ""
+        require(
+            not override.is_sweep_override(),
+            f"{override.input_line} has several values. Add -m to sweep them{as_list}.",
+        )
+
+
+def _explain(error: Exception) -> UserError:
+    message = str(error).strip()
+    if isinstance(error, errors.MissingConfigException) and error.options:
+        group, _, name = str(error.missing_cfg_file).rpartition("/")
+        return UserError(f"no {group} '{name}'. Known: {', '.join(error.options)}.")
+    if isinstance(error, errors.OverrideParseException):
+        return UserError(f"can't read '{error.override}'. Write KEY=VALUE, with no spaces in it.")
+    if key := re.match(r"Could not override '(.+?)'\.\s+To append", message):
+        if key[1] == "data.root":
+            return UserError("data.root needs data=folder beside it.")
+        return unknown_key(key[1], _keys(OmegaConf.load(_HOME / "conf" / "config.yaml"), key[1]))
+    return UserError(" ".join(message.splitlines()[:2]))
+
+
+def _keys(config: Any, typed: str) -> list[str]:
+    """The keys beside `typed`, in any choice of its group."""
+    group = typed.rpartition(".")[0]
+    if not group:
+        return [key for key in (*config, "model", "sweep") if key not in ("defaults", "hydra")]
+    files = [OmegaConf.load(path) for path in (_HOME / "conf" / group).glob("*.yaml")]
+    nodes = [OmegaConf.select(config, group), *(OmegaConf.select(f, group) or f for f in files)]
+    keys = {f"{group}.{key!s}" for node in nodes if isinstance(node, DictConfig) for key in node}
+    return sorted(keys - {typed, f"{group}._target_"})

@@ -1,0 +1,139 @@
+"""Do one job. A worker reads and writes files only: it needs no database."""
+
+import multiprocessing
+import os
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import psutil
+import safetensors.numpy
+import torch
+from filelock import FileLock
+
+from asdsweep.data.cache import FeatureCache
+from asdsweep.models.network import Network
+from asdsweep.models.spec import family_from
+from asdsweep.models.weights import load_model, save_model
+from asdsweep.runs.checkpoints import Checkpoints
+from asdsweep.runs.run import Run, RunFolder, Scored, versions
+from asdsweep.runs.sweeps import read_table
+from asdsweep.scoring.metrics import evaluate
+from asdsweep.storage import staged, write_record
+from asdsweep.sweep.job import Job, Order, read_job, write_progress
+from asdsweep.sweep.plan import SCORING_COST
+from asdsweep.training.fit import Fitted, fit
+from asdsweep.training.hardware import keep_freed_memory
+
+
+def run_job(out: Path, key: str) -> None:
+    _end_with_parent()
+    keep_freed_memory()
+    job = read_job(out, key)
+    torch.set_num_threads(job.execution.threads)
+    with ExitStack() as locks:
+        for run in sorted(order.spec.key for order in job.orders):  # another sweep may want them
+            locks.enter_context(FileLock(out / "jobs" / f"{run}.lock"))
+        _Worker(out, job).work()
+    write_progress(out, key, job.work)
+
+
+@cache
+def _end_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+
+    def watch(pid: int) -> None:
+        while os.getppid() == pid and psutil.pid_exists(pid):
+            time.sleep(0.2)
+        os._exit(1)
+
+    # On Windows a virtual environment's launcher stands between the two processes.
+    if parent and parent.pid and os.name == "posix":
+        threading.Thread(target=watch, args=(parent.pid,), daemon=True).start()
+
+
+class _Worker:
+    def __init__(self, out: Path, job: Job) -> None:
+        self.out, self.job, self.done = out, job, 0
+        self.table = read_table(out, job.table)
+        cached = FeatureCache(out, job.orders[0].spec.recipe).open(self.table)
+        self.clips = cached.to(job.execution.device)
+        self.train = self.clips.take(self.table.rows("train"))
+
+    def work(self) -> None:
+        orders = self.job.unfinished(self.out)
+        untrained = [order for order in orders if not self._folder(order).path.exists()]
+        fitted = dict(zip((o.spec.key for o in untrained), self._fit(untrained), strict=True))
+        for order in orders:
+            if order.spec.key in fitted:
+                self._publish(order, fitted[order.spec.key])
+            self._score(order)
+            self._advance(round(SCORING_COST * int(self.clips.lengths.sum())))
+        Checkpoints(self.out, [order.spec.key for order in self.job.orders]).remove()
+
+    def _folder(self, order: Order) -> RunFolder:
+        return RunFolder.of(self.out, order.spec.key)
+
+    def _advance(self, work: int) -> None:
+        self.done += work
+        write_progress(self.out, self.job.key, self.done)
+
+    def _fit(self, orders: Sequence[Order]) -> list[Fitted]:
+        if not orders:
+            return []
+        members = [family_from(order.spec.model) for order in orders]
+        checkpoints = Checkpoints(self.out, [order.spec.key for order in orders])
+        states = checkpoints.read()
+        self._advance(sum(state.windows for state in states or ()))
+        return fit(
+            [member for member in members if isinstance(member, Network)],
+            self.train,
+            orders[0].spec.seed,
+            self.job.execution,
+            states=states,
+            on_windows=lambda windows: self._advance(windows * len(orders)),
+            on_epoch=checkpoints.write,
+        )
+
+    def _publish(self, order: Order, fitted: Fitted) -> None:
+        scores = {name: s.cpu().numpy() for name, s in fitted.model.calibrate(self.train).items()}
+        run = Run(
+            spec=order.spec,
+            params=order.params,
+            aggregations=family_from(order.spec.model).aggregations,
+            losses=fitted.state.losses,
+            validation_losses=fitted.state.validation_losses,
+            windows=fitted.state.windows,
+            seconds=fitted.state.seconds,
+            execution=self.job.execution,
+            versions=versions(),
+            finished=time.time(),
+        )
+        with staged(self._folder(order).path) as scratch:
+            folder = RunFolder(scratch)
+            write_record(folder.record, run)
+            folder.config.write_text(order.config)
+            folder.training_scores.write_bytes(safetensors.numpy.save(scores))
+            save_model(fitted.model, folder.weights)
+
+    def _score(self, order: Order) -> None:
+        """Always from the saved weights, so that the scores are those that a detector will give."""
+        folder, table = self._folder(order), self.table
+        model = load_model(order.spec.model, self.clips.mels, len(table.ids), folder.weights)
+        model.to(self.job.execution.device)
+        unseen, scores = table.rows("holdout", "test"), {}
+        new = model.score(self.clips.take(unseen)) if len(unseen) else {}
+        for name, trained in safetensors.numpy.load_file(folder.training_scores).items():
+            scores[name] = np.empty(len(table.clips), np.float32)
+            scores[name][table.rows("train")] = trained
+            scores[name][unseen] = new[name].cpu().numpy() if new else []
+        scored = Scored(scores=scores, metrics={})
+        labelled = [table.clips[row] for row in table.labelled]
+        for name in () if scored.diverged else scores:
+            if metrics := evaluate(scores[name][table.labelled], labelled):
+                scored.metrics[name] = metrics
+        folder.write_scored(table.key, scored)

@@ -1,0 +1,87 @@
+"""Open the MLflow store of an `out`, wherever that folder has moved."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from urllib.parse import quote
+
+from filelock import FileLock
+from mlflow import MlflowClient
+from mlflow.entities import Experiment, Run, ViewType
+
+EXPERIMENT = "asdsweep"
+VIEW = "runs"
+_COLUMNS = {
+    "metrics": ("mauc", "auc", "pauc"),
+    "params": ("machine", "model", "alpha", "C", "mels", "loss", "seed"),
+    "tags": ("data",),
+}
+_VIEW_STATE = {
+    "orderByKey": "metrics.`mauc`",
+    "orderByAsc": False,
+    "selectedColumns": [f"{kind}.`{key}`" for kind, keys in _COLUMNS.items() for key in keys],
+    "groupBy": {
+        "aggregateFunction": "max",
+        "groupByKeys": [{"mode": "tag", "groupByData": "sweep"}],
+    },
+}
+_TAGS = {
+    "mlflow.experimentKind": "custom_model_development",
+    f"mlflow.sharedViewState.{VIEW}": json.dumps(_VIEW_STATE),
+}
+
+
+def team_server() -> str | None:
+    return os.environ.get("MLFLOW_TRACKING_URI") or None
+
+
+class Store:
+    def __init__(self, out: Path) -> None:
+        self.uri = team_server() or f"sqlite:///{quote((out / 'mlflow.db').as_posix(), safe='/:')}"
+        self.lock = FileLock(out / "mlflow.lock")
+        artifacts = None if team_server() else (out / "artifacts").as_uri()
+        with self.lock:  # creating a store twice at once breaks it
+            self.client = MlflowClient(self.uri)
+            experiment = self._experiment(artifacts)
+            if artifacts and experiment.artifact_location != artifacts:
+                _repoint(out / "mlflow.db", experiment, artifacts)
+        self.experiment: str = experiment.experiment_id
+
+    def _experiment(self, artifacts: str | None) -> Experiment:
+        found = self.client.get_experiment_by_name(EXPERIMENT)
+        if found is None:
+            return self.client.get_experiment(
+                self.client.create_experiment(EXPERIMENT, artifacts, _TAGS)
+            )
+        if found.lifecycle_stage == "deleted":  # its name can't be used again
+            self.client.restore_experiment(found.experiment_id)
+        return found
+
+    def runs(self) -> Iterator[Run]:
+        """Deleted ones too."""
+        token = None
+        while True:
+            page = self.client.search_runs([self.experiment], "", ViewType.ALL, page_token=token)
+            yield from page
+            if not (token := page.token):
+                return
+
+
+def _repoint(database: Path, experiment: Experiment, artifacts: str) -> None:
+    """MLflow keeps absolute paths to artifacts, and has no call that changes them."""
+    values = {"new": artifacts, "old": experiment.artifact_location, "id": experiment.experiment_id}
+    columns = {
+        "experiments": "artifact_location",
+        "runs": "artifact_uri",
+        "logged_models": "artifact_location",
+    }
+    with closing(sqlite3.connect(database)) as connection, connection:
+        for table, column in columns.items():
+            connection.execute(
+                f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
+                "WHERE experiment_id = :id",
+                values,
+            )

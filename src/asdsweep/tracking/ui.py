@@ -1,0 +1,72 @@
+"""Serve the MLflow UI on loopback."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+import webbrowser
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import psutil
+
+from asdsweep.errors import UserError, require
+from asdsweep.runs.sweeps import read_sweeps
+from asdsweep.terminal import say
+from asdsweep.tracking.store import VIEW, team_server
+from asdsweep.tracking.sync import Tracker
+
+_HOST, _USUAL_PORT = "127.0.0.1", 5000
+
+
+def serve(out: Path, port: int | None) -> None:
+    read_sweeps(out)  # says what to run where there is nothing to show
+    tracker = Tracker(out)
+    tracker.sync()
+    page = (
+        f"/#/experiments/{tracker.store.experiment}/runs"
+        f"?workflowType=machine_learning&viewStateShareKey={VIEW}"
+    )
+    server = urlsplit(team_server() or "")
+    if server.scheme in ("http", "https"):
+        say(
+            f"The runs are at {server.scheme}://{server.netloc.rpartition('@')[2]}{server.path.rstrip('/')}{page}"
+        )
+        return
+    port = _free_port(port)
+    options = ["--backend-store-uri", tracker.store.uri, "--host", _HOST, "--port", str(port)]
+    quiet = ["--workers", "1", "--no-serve-artifacts", "--uvicorn-opts", "--log-level warning"]
+    with (out / "ui.log").open("wb") as log:
+        process = psutil.Popen(
+            [sys.executable, "-m", "mlflow", "server", *options, *quiet],
+            env=os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},
+            cwd=out,
+            stdout=log,
+            stderr=subprocess.STDOUT,
+        )
+    try:
+        while not _listening(port):
+            require(process.poll() is None, f"MLflow did not start. See {out / 'ui.log'}.")
+            time.sleep(0.2)
+        say(f"The runs are at http://{_HOST}:{port}{page}\nCtrl-C stops the server.")
+        if sys.stdout.isatty() and (sys.platform != "linux" or "DISPLAY" in os.environ):
+            webbrowser.open(f"http://{_HOST}:{port}{page}")
+        process.wait()
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            for each in (*process.children(recursive=True), process):
+                each.terminate()
+
+
+def _free_port(asked: int | None) -> int:
+    for port in (_USUAL_PORT, 0) if asked is None else (asked,):
+        with suppress(OSError, OverflowError), socket.create_server((_HOST, port)) as probe:
+            return probe.getsockname()[1]
+    raise UserError(f"port {asked} is in use or not allowed. Choose another with --port.")
+
+
+def _listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((_HOST, port)) == 0

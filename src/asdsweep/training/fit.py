@@ -1,0 +1,88 @@
+"""Train a cohort and hand back one model per member."""
+
+import logging
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import pytorch_lightning as pl
+import torch
+from pytorch_lightning.callbacks import LambdaCallback
+from pytorch_lightning.plugins.environments import LightningEnvironment
+
+from asdsweep.data.spectrograms import Spectrograms
+from asdsweep.models.family import Model
+from asdsweep.models.network import Network
+from asdsweep.training.cohort import Cohort
+from asdsweep.training.hardware import Execution
+from asdsweep.training.sampler import Draws
+from asdsweep.training.state import MemberState
+
+for _library in ("pytorch_lightning", "lightning_fabric"):
+    logging.getLogger(_library).setLevel(logging.WARNING)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fitted:
+    model: Model
+    state: MemberState
+
+
+def fit(
+    members: Sequence[Network],
+    clips: Spectrograms,
+    seed: int,
+    execution: Execution,
+    *,
+    states: Sequence[MemberState] | None = None,
+    on_windows: Callable[[int], object] = lambda windows: None,
+    on_epoch: Callable[[list[MemberState]], object] = lambda states: None,
+) -> list[Fitted]:
+    """Train settings that share a `cohort_key`, from the start or from `states` of one epoch.
+
+    `on_windows` hears of each stretch of windows that every member has read.
+    """
+    states = states or [MemberState()] * len(members)
+    cohort = Cohort(members, clips.to(execution.device), seed, execution, states)
+    if not cohort.finished:
+        _train(cohort, on_windows, on_epoch)
+    fitted = []
+    for settings, state in zip(members, cohort.states, strict=True):
+        model = settings.build(clips.mels, clips.id_count)
+        model.get_submodule("scaler").load_state_dict(cohort.objective.scaler.state_dict())
+        model.get_submodule("network").load_state_dict(state.best or state.weights)
+        fitted.append(Fitted(model=model.to(execution.device), state=state))
+    return fitted
+
+
+def _train(
+    cohort: Cohort,
+    on_windows: Callable[[int], object],
+    on_epoch: Callable[[list[MemberState]], object],
+) -> None:
+    def after_steps(_trainer: object, _module: object, _loss: object, steps: Draws, _: int) -> None:
+        on_windows(steps.starts.numel())
+
+    def before_epoch(*_: object) -> None:  # callbacks hear of an epoch's end before the module does
+        if cohort.epoch > first:
+            on_epoch(cohort.states)
+
+    first = cohort.epoch
+    # A compiler that fails costs speed, not the sweep. A process compiles many cohorts' shapes.
+    compiling = torch._dynamo.config.patch(suppress_errors=True, recompile_limit=256)
+    with warnings.catch_warnings(), compiling:
+        warnings.filterwarnings("ignore", module="pytorch_lightning")
+        pl.Trainer(
+            accelerator=cohort.execution.device,
+            devices=1,
+            plugins=LightningEnvironment(),  # a job is one process, also under Slurm or MPI
+            max_epochs=cohort.settings.epochs - first,
+            callbacks=LambdaCallback(
+                on_train_batch_end=after_steps, on_train_epoch_start=before_epoch
+            ),
+            logger=False,
+            enable_checkpointing=False,
+            enable_progress_bar=False,
+            enable_model_summary=False,
+        ).fit(cohort)
+    on_epoch(cohort.states)

@@ -1,0 +1,47 @@
+"""How a cohort is run on the hardware at hand."""
+
+import ctypes
+import os
+import platform
+import shutil
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+
+Device = Literal["cpu", "cuda"]
+Precision = Literal["float32", "bfloat16"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Execution:
+    device: Device = "cpu"
+    precision: Precision = "float32"
+    compile: bool = False
+    threads: int = 1
+
+
+def best_device() -> Device:
+    return "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def best_precision(device: Device) -> Precision:
+    if device == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+    return "bfloat16" if native else "float32"
+
+
+def has_compiler() -> bool:
+    default = {"Windows": "cl", "Darwin": "clang++"}.get(platform.system(), "g++")
+    return shutil.which(os.environ.get("CXX", default)) is not None
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from handing a step's buffers back, only to fault them in again in the next."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max = -1, -4
+        libc = ctypes.CDLL(None)
+        libc.mallopt(mmap_max, 0)
+        libc.mallopt(trim_threshold, 1 << 29)
