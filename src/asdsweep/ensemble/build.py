@@ -64,7 +64,7 @@ def _track(
                 f"{member.label} {member.aggregation} ({member.result.entry.run})"
             )
             params[f"weight_{rank}"] = f"{weight:.4g}"
-        figures = {}
+        figures: dict[str, float] = {}
         if headline := ensemble.figures.cross_validated:
             figures |= means(headline) | by_id(headline)
         if in_sample := ensemble.figures.in_sample:

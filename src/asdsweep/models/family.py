@@ -3,13 +3,13 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from dataclasses import asdict, dataclass
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import torch
 from torch import Tensor, nn
 
 from asdsweep.data.spectrograms import Spectrograms
-from asdsweep.scoring.distances import cross_fit
+from asdsweep.scoring.distances import Distance, cross_fit
 
 Scores = dict[str, Tensor]  # by aggregation, one value per clip
 
@@ -29,7 +29,9 @@ class Model(nn.Module, ABC):
     def calibrate(self, train: Spectrograms) -> Scores:
         """Fit the distances on the training clips, and return those clips' scores."""
         scores, vectors, ids = self._describe_all(train)
-        return scores | {name: cross_fit(d, vectors, ids) for name, d in self.distances.items()}
+        for name, distance in self.distances.items():
+            scores[name] = cross_fit(cast(Distance, distance), vectors, ids)
+        return scores
 
     @torch.no_grad()
     def score(self, clips: Spectrograms) -> Scores:

@@ -1,5 +1,7 @@
 """How far a clip's vector lies from the normal clips of its ID."""
 
+from abc import ABC, abstractmethod
+
 import torch
 from torch import Tensor, nn
 
@@ -7,7 +9,14 @@ _FOLDS = 10
 _TINY = 1e-12
 
 
-class Mahalanobis(nn.Module):
+class Distance(nn.Module, ABC):
+    """Called with (clips, size) vectors and their IDs, gives (clips,) scores."""
+
+    @abstractmethod
+    def fit(self, vectors: Tensor, ids: Tensor) -> None: ...
+
+
+class Mahalanobis(Distance):
     """The squared distance from the ID's mean, under one shrunk covariance for all IDs."""
 
     means: Tensor
@@ -41,7 +50,7 @@ def shrunk_covariance(centred: Tensor) -> Tensor:
     return (1 - shrinkage) * sample + shrinkage * level * identity
 
 
-def cross_fit(distance: Mahalanobis, vectors: Tensor, ids: Tensor) -> Tensor:
+def cross_fit(distance: Distance, vectors: Tensor, ids: Tensor) -> Tensor:
     """Fit on all vectors, and score each under a fit that left it out, as a new clip would be."""
     distance.fit(vectors, ids)
     scores = distance(vectors, ids)  # kept for an ID's only clip

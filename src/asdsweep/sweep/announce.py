@@ -4,13 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from asdsweep.data.source import Loaded
+from asdsweep.data.clips import Split
+from asdsweep.data.source import Loaded, Source
 from asdsweep.runs.run import RunFolder
 from asdsweep.sweep.plan import Plan
 from asdsweep.sweep.prepare import Wanted
 from asdsweep.terminal import SYNTHETIC, count, say, short, table
 
-_KINDS = {
+_KINDS: dict[str, tuple[Split, bool | None]] = {
     "train": ("train", False),
     "held out": ("holdout", False),
     "test normal": ("test", False),
@@ -20,7 +21,7 @@ _KINDS = {
 
 
 def announce_data(wanted: Sequence[Wanted]) -> None:
-    sources = defaultdict(dict[str, Loaded])
+    sources: dict[Source, dict[str, Loaded]] = defaultdict(dict)
     for each in wanted:
         sources[each.trial.data][each.table.key] = each.loaded
     for source, machines in sources.items():
@@ -79,7 +80,7 @@ def _without_effect(wanted: Sequence[Wanted]) -> list[str]:
     sharing = defaultdict(list)
     for each in wanted:
         sharing[each.spec.key].append(each)
-    notes = {}
+    notes: dict[str, None] = {}
     for first, *others in sharing.values():
         config = first.trial.config
         keys = [

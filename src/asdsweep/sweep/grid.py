@@ -9,7 +9,7 @@ from typing import Any, cast
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, QuotedString
 from hydra.types import HydraContext
-from omegaconf import DictConfig, OmegaConf, open_dict
+from omegaconf import DictConfig, ListConfig, OmegaConf, open_dict
 
 from asdsweep.errors import require
 
@@ -27,7 +27,7 @@ def expand(
     typed = parser.parse_overrides(arguments)
     steps = {}
     for step, grid in grids.items():
-        preset = parser.parse_overrides([f"{key}={value}" for key, value in grid.items()])
+        preset = parser.parse_overrides([f"{key}={_typed(value)}" for key, value in grid.items()])
         steps[step] = list({o.key_or_group: o for o in (*preset, *typed)}.values())
     size = sum(math.prod(map(_size, overrides)) for overrides in steps.values())
     require(size, "the sweep has no trials: a range in it is empty.")
@@ -37,6 +37,13 @@ def expand(
         for step, overrides in steps.items()
         for config in _configs(context, master, overrides)
     ]
+
+
+def _typed(value: Any) -> str:
+    """A sweep file's values as the command line would have them."""
+    if isinstance(value, list | ListConfig):
+        return ",".join("null" if item is None else str(item) for item in value)
+    return "null" if value is None else str(value)
 
 
 def _size(override: Override) -> int:

@@ -12,7 +12,7 @@ from omegaconf import DictConfig
 @dataclass
 class SweeperConf:
     _target_: str = f"{__name__}.AsdSweeper"
-    # Overrides in the command line's grammar, which the command line's own replace.
+    # Each key's values, as a list or in the command line's grammar, unless that sets the key.
     params: dict[str, Any] = field(default_factory=dict)
     # Named grids, each laid over `params`.
     steps: dict[str, dict[str, Any]] = field(default_factory=dict)

@@ -1,0 +1,160 @@
+"""Training speed beside the peers, alternating in one run.
+
+sweep    the 12-trial sweep, typed as users type it; the rate is over its training time
+single   one trial, likewise
+cohort   one cohort through the library, which needs only torch and Lightning
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+from peers import BATCH, IDS, PEERS, random_clips
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "src"))
+
+from asdsweep.training.hardware import best_device, best_precision, has_compiler
+
+GRID = ("alpha=0.5,0.75,0.9", "C=0,2.5,5,10")
+EPOCHS = 5
+
+
+def cohort(options: argparse.Namespace) -> float:
+    from asdsweep.data.spectrograms import Spectrograms
+    from asdsweep.models.dense import DenseAutoEncoder
+    from asdsweep.training.fit import fit
+    from asdsweep.training.hardware import Execution, keep_freed_memory
+
+    keep_freed_memory()
+    clips, ids = random_clips(options.mels, _clips(options.steps))
+    grid = list(product(("mae", "mse"), (0.5, 0.75, 0.9), (0.0, 2.5, 5.0, 10.0))) * 4
+    paper = {"frames": 10, "encoder": (128, 64, 32, 16), "decoder": (128,) * 4, "conditioned": True}
+    members = [
+        DenseAutoEncoder(
+            name="idcae", loss=loss, alpha=alpha, C=C, epochs=3, windows_per_clip=300, **paper
+        )
+        for loss, alpha, C in grid[: options.members]
+    ]
+    execution = Execution(
+        device=options.device,
+        precision=best_precision(options.device),
+        compile=has_compiler() and not options.eager,
+    )
+    marks = []
+    fit(
+        members,
+        Spectrograms.of(list(clips), ids, IDS),
+        0,
+        execution,
+        on_epoch=lambda states: marks.append((states[0].windows, time.perf_counter())),
+    )
+    (before, began), (after, ended) = marks[0], marks[-1]  # the first epoch compiles
+    return len(members) * (after - before) / (ended - began)
+
+
+def command(options: argparse.Namespace, grid: tuple[str, ...]) -> float:
+    """Windows over the time for which the sweep's processes trained, compiling included."""
+    with tempfile.TemporaryDirectory() as scratch:
+        root, out = Path(scratch, "data"), Path(scratch, "out")
+        (root / "noise" / "train").mkdir(parents=True)
+        recipe = {"sample_rate": 16000, "n_fft": 1024, "hop": 512, "mels": options.mels}
+        (root / "features.json").write_text(json.dumps(recipe))
+        clips, ids = random_clips(options.mels, _clips(options.steps))
+        for number, (clip, id) in enumerate(zip(clips, ids, strict=True)):
+            np.save(root / "noise" / "train" / f"normal_id_{id:02}_{number:08}.npy", clip)
+        data = ["data=folder", f"data.root={root}", "data.holdout=0", f"out={out}"]
+        # A real sweep is long enough to compile; this one is cut short.
+        schedule = [
+            f"mels={options.mels}",
+            f"epochs={EPOCHS}",
+            f"compute.compile={not options.eager}",
+        ]
+        words = [*grid, *data, *schedule, f"compute.device={options.device}"]
+        subprocess.run([sys.executable, "-m", "asdsweep", "run", "-m", *words], check=True)
+        runs = [json.loads(path.read_text()) for path in out.glob("runs/*/run.json")]
+        processes = json.loads(next(out.glob("jobs/plan-*.json")).read_text())["processes"]
+    return processes * sum(run["windows"] for run in runs) / sum(run["seconds"] for run in runs)
+
+
+def _clips(steps: int) -> int:
+    return max(IDS, steps * BATCH // 300)
+
+
+def measure(stack: str, words: list[str]) -> tuple[float, float]:
+    """The rate in a fresh process, and the peak memory of that and its children, in GB."""
+    peak = [0]
+    process = subprocess.Popen(
+        [sys.executable, __file__, *words, "--only", stack], stdout=subprocess.PIPE, text=True
+    )
+
+    def watch() -> None:
+        while process.poll() is None:
+            peak[0] = max(peak[0], _memory(process.pid))
+            time.sleep(2)
+
+    threading.Thread(target=watch, daemon=True).start()
+    output, _ = process.communicate()
+    if process.returncode:
+        sys.exit(f"{stack} failed")
+    return float(output.split()[-1]), peak[0] / 1e9
+
+
+def _memory(pid: int) -> int:
+    """The proportional set size of a process and its descendants, on Linux; 0 elsewhere."""
+    try:
+        lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    except OSError:
+        return 0
+    own = sum(1024 * int(line.split()[1]) for line in lines if line.startswith("Pss:"))
+    return own + sum(_memory(int(child)) for child in children)
+
+
+def main() -> None:
+    ours = {
+        "sweep": lambda options: command(options, GRID),
+        "single": lambda options: command(options, ()),
+        "cohort": cohort,
+    }
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--stacks", nargs="+", choices=[*ours, *PEERS])
+    parser.add_argument("--device", choices=("cpu", "cuda"), default=best_device())
+    parser.add_argument("--mels", type=int, default=128)
+    parser.add_argument("--steps", type=int, default=200, help="in an epoch of ours")
+    parser.add_argument("--peer-steps", type=int, default=400)
+    parser.add_argument("--members", type=int, default=12, help="of `cohort`")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--eager", action="store_true", help="as without a C++ compiler")
+    parser.add_argument("--only", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.only in ours:
+        return print(ours[options.only](options))
+    if options.only:
+        return print(PEERS[options.only](options.mels, options.peer_steps, options.device))
+
+    precision = best_precision(options.device)
+    tuned = "compiled" if precision == "bfloat16" else "compiled_float32"
+    stacks = options.stacks or ["sweep", "single", "lightning", tuned, "limit"]
+    rounds = [[measure(s, sys.argv[1:]) for s in stacks] for _ in range(options.rounds)]
+    rates = {s: statistics.median(r[i][0] for r in rounds) for i, s in enumerate(stacks)}
+    peers = [stack for stack in stacks if stack in PEERS]
+    print(f"{options.device}, {os.cpu_count()} cores, {precision}, {options.mels} mels")
+    print(f"{'':18}{'windows/s':>12}{'peak GB':>9}", *(f"{'x ' + peer:>19}" for peer in peers))
+    for index, (stack, rate) in enumerate(rates.items()):
+        peak = max(each[index][1] for each in rounds)
+        print(f"{stack:18}{rate:12,.0f}{peak:9.1f}", *(f"{rate / rates[p]:19.2f}" for p in peers))
+
+
+if __name__ == "__main__":
+    main()

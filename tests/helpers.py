@@ -1,0 +1,134 @@
+import io
+import os
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+REPO = Path(__file__).parents[1]
+REAL = REPO.parent / "shared" / "data"
+needs_real_data = pytest.mark.skipif(
+    not REAL.is_dir() and not os.environ.get("CI"), reason="the real recordings are absent"
+)
+QUICK = ("epochs=1", "model.windows_per_clip=50", "compute.processes=1")
+SMALL_DEMO = ("data.ids=2", "data.train_clips=8", "data.test_clips=6")
+
+
+def cli(*words):
+    """Run a command in this process and return what it printed."""
+    from asdsweep.cli import main
+
+    with redirect_stdout(io.StringIO()) as printed:
+        main([str(word) for word in words])
+    return printed.getvalue()
+
+
+def cli_error(*words):
+    with pytest.raises(SystemExit) as stop:
+        cli(*words)
+    assert str(stop.value.code).startswith("error: ")
+    return stop.value.code
+
+
+def shell(*words, cwd, python=sys.executable, **options):
+    done = subprocess.run(
+        [python, *map(str, words)], cwd=cwd, capture_output=True, text=True, timeout=400, **options
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def sweep(root, out, *words):
+    return cli("run", "-m", "data=folder", f"data.root={root}", f"out={out}", *QUICK, *words)
+
+
+def sound(path, seed=0, seconds=1.0, rate=16000, tone=None, **options):
+    import soundfile
+
+    time = np.arange(round(seconds * rate)) / rate
+    samples = 0.05 * np.random.default_rng(seed).standard_normal(len(time))
+    if tone:
+        samples += 0.1 * np.sin(2 * np.pi * tone * time)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    soundfile.write(path, samples, rate, **options)
+    return path
+
+
+def small_dcase(root, **sizes):
+    from asdsweep.data.demo import Demo
+
+    Demo(**{"ids": 2, "train_clips": 8, "test_clips": 6} | sizes).write(root)
+    return root
+
+
+def mlflow_client(out):
+    from asdsweep.tracking.store import Store
+
+    store = Store(out)
+    return store.client, store.experiment
+
+
+def mlflow_runs(out, where="params.model != 'ensemble'"):
+    client, experiment = mlflow_client(out)
+    return client.search_runs([experiment], where)
+
+
+def results(out):
+    """Those of the last sweep."""
+    from asdsweep.runs.results import read_results
+    from asdsweep.runs.sweeps import read_sweeps
+
+    return read_results(out, read_sweeps(out)[-1].entries)
+
+
+def idcae(**changes):
+    from asdsweep.models.dense import DenseAutoEncoder
+
+    paper = {
+        "name": "idcae",
+        "frames": 10,
+        "encoder": (128, 64, 32, 16),
+        "decoder": (128, 128, 128, 128),
+        "conditioned": True,
+        "alpha": 0.75,
+        "C": 5.0,
+        "loss": "mae",
+        "epochs": 2,
+        "windows_per_clip": 100,
+    }
+    return DenseAutoEncoder(**paper | changes)
+
+
+def random_clips(clips=12, mels=16, ids=3, seed=0):
+    import torch
+
+    from asdsweep.data.spectrograms import Spectrograms
+
+    generator = torch.Generator().manual_seed(seed)
+    frames = [
+        3 * torch.randn(30 + clip % 4, mels, generator=generator) - 40 + clip % ids
+        for clip in range(clips)
+    ]
+    return Spectrograms.of(frames, torch.arange(clips) % ids, ids)
+
+
+@contextmanager
+def browser_page():
+    """A headless Chromium that reaches only loopback and files."""
+    from playwright.sync_api import sync_playwright
+
+    def local_only(route):
+        local = route.request.url.startswith(("http://127.0.0.1:", "file:", "data:"))
+        return route.continue_() if local else route.abort()
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1900, "height": 1000})
+        page.set_default_timeout(90_000)
+        page.route("**/*", local_only)
+        yield page
+        browser.close()

@@ -1,0 +1,141 @@
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from helpers import REAL, needs_real_data
+from hypothesis import given
+from hypothesis import strategies as st
+
+from asdsweep.data.clips import Clip
+from asdsweep.data.layouts import find_clips
+from asdsweep.data.source import Folder
+from asdsweep.data.splits import draw_splits
+from asdsweep.errors import UserError
+
+
+def make(base, *names):
+    for name in names:
+        (base / name).parent.mkdir(parents=True, exist_ok=True)
+        (base / name).write_text(name)
+
+
+def read(root):
+    return [(c.machine, c.id, c.split, c.anomalous) for c in find_clips([root])]
+
+
+@pytest.mark.parametrize(
+    ("name", "roots", "expected"),
+    [
+        ("d/fan/train/normal_id_02_0.wav", "d d/fan d/fan/train", ("fan", "02", "train", False)),
+        ("d/fan/test/anomaly_id_02_0.WAV", ". d", ("fan", "02", "test", True)),
+        ("d/fan/test/id_01_0.wav", "d", ("fan", "01", "test", None)),
+        ("id_99/fan/test/normal_id_04_0.wav", ". id_99", ("fan", "04", "test", False)),
+        ("0dB_fan/fan/id_06/normal/0.wav", ". 0dB_fan/fan/id_06", ("fan", "06", None, False)),
+        ("m/fan/id_06/abnormal/0.wav", "m m/fan", ("fan", "06", "test", True)),
+        ("press/Normal/a.flac", "press press/Normal", ("press", "press", None, False)),
+        ("press/anomaly/may/a.wav", "press", ("press", "press", "test", True)),
+        ("press/a.wav", "press", ("press", "press", None, False)),
+        ("press/Süd,2/normal/a.wav", ". press", ("press", "Süd,2", None, False)),
+        ("press/left/a.wav", ". press", ("press", "left", None, False)),
+        ("anomaly/press/left/a.wav", "anomaly/press", ("press", "left", None, False)),
+        ("press/test/normal/a.wav", "press", ("press", "press", "test", False)),
+        ("press/left/train/a.wav", "press", ("press", "left", "train", False)),
+    ],
+)
+def test_a_clip_is_placed_from_any_level(tmp_path, name, roots, expected):
+    make(tmp_path, name)
+    for root in roots.split():
+        assert read(tmp_path / root) == [expected]
+
+
+def test_litter_and_link_loops_are_passed_over(tmp_path):
+    root = tmp_path / "p"
+    make(root, "normal/a.wav", "normal/._a.wav", "__MACOSX/normal/a.wav", "normal/notes.txt")
+    make(tmp_path, "elsewhere/b.wav")
+    (root / "anomaly").symlink_to(tmp_path / "elsewhere")
+    (root / "normal" / "loop").symlink_to(root)
+    assert read(root) == [("p", "p", "test", True), ("p", "p", None, False)]
+
+
+def test_noise_levels_of_mimii_stay_apart(tmp_path):
+    make(tmp_path, "-6_dB_fan/fan/id_00/normal/0.wav", "0_dB_fan/fan/id_00/normal/0.wav")
+    assert [machine for machine, *_ in read(tmp_path)] == ["fan_-6_dB", "fan_0_dB"]
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        (["normal/a.wav", "broken/b.wav"], "can't tell whether .*b.wav is normal"),
+        (["anomaly/a.wav", "b.wav"], "can't tell whether .*b.wav is normal"),
+        (["a.wav", "anomaly_id_00_1.wav"], "is named like a fault"),
+        (["notes.txt"], "(?s)no sound files.*raw MIMII"),
+    ],
+)
+def test_a_doubtful_layout_is_refused(tmp_path, names, message):
+    make(tmp_path, *names)
+    with pytest.raises(UserError, match=message):
+        read(tmp_path)
+
+
+def test_several_roots_make_one_table(tmp_path):
+    make(tmp_path, "dev/fan/train/normal_id_00_0.wav", "eval/fan/train/normal_id_01_0.wav")
+    (loaded,) = Folder(root=("dev", "eval", "dev/fan")).load((), tmp_path / "out")
+    assert [clip.id for clip in loaded.table.clips] == ["00", "01"]
+
+
+def test_an_id_without_training_clips_is_refused(tmp_path):
+    make(tmp_path, "d/fan/train/normal_id_00_0.wav", "d/fan/test/normal_id_07_0.wav")
+    with pytest.raises(UserError, match="fan ID 07 has no normal training clips"):
+        Folder(root="d").load((), tmp_path / "out")
+
+
+def test_copies_never_straddle_a_split(tmp_path):
+    make(tmp_path / "p", *(f"normal/{n}.wav" for n in range(10)), "anomaly/real.wav")
+    for n in range(10):
+        (tmp_path / f"p/normal/copy {n}.wav").write_text(f"normal/{n}.wav")
+    (tmp_path / "p/anomaly/copy.wav").write_text("normal/3.wav")
+    (loaded,) = Folder(root="p").load((), tmp_path / "out")
+    assert len({clip.digest for clip in loaded.table.clips}) == len(loaded.table.clips) == 11
+    assert len(loaded.repeats) == 11
+
+
+@given(st.lists(st.integers(1, 40), min_size=1, max_size=3), st.integers(0, 9), st.randoms())
+def test_the_split_ignores_faults_and_order(sizes, faults, random):
+    def clips(count, id, anomalous):
+        split = "test" if anomalous else None
+        return [
+            Clip(
+                path=f"/{id}/{anomalous}/{n}.wav",
+                machine="m",
+                id=id,
+                split=split,
+                anomalous=anomalous,
+            )
+            for n in range(count)
+        ]
+
+    normals = [clip for id, size in enumerate(sizes) for clip in clips(size, str(id), False)]
+    mixed = normals + clips(faults, "0", True)
+    random.shuffle(mixed)
+    drawn = draw_splits(normals, 0.2, 0.1, seed=0)
+    assert [c for c in draw_splits(mixed, 0.2, 0.1, seed=0) if not c.anomalous] == drawn
+    counts = Counter((clip.id, clip.split) for clip in drawn)
+    for id, size in enumerate(sizes):
+        assert counts[str(id), "train"] >= max(1, 0.7 * size - 2)
+        assert bool(counts[str(id), "holdout"]) == (size >= 3)
+
+
+@needs_real_data
+def test_the_real_sets_have_their_documented_counts():
+    def counts(name):
+        tables = [each.table for each in Folder(root=str(REAL / name)).load((), Path("out"))]
+        return Counter((t.machine, c.split, c.anomalous) for t in tables for c in t.clips)
+
+    assert counts("toycar") == {
+        ("ToyCar", "train", False): 720,
+        ("ToyCar", "holdout", False): 80,
+        ("ToyCar", "test", False): 300,
+        ("ToyCar", "test", True): 539,
+    }
+    sizes = {("train", False): 28, ("holdout", False): 4, ("test", False): 8, ("test", True): 20}
+    assert counts("mimii") == {(m, *k): n for m in ("pump", "valve") for k, n in sizes.items()}
