@@ -29,6 +29,7 @@ hop: 512
 data:
   holdout: 0.1 # of each ID's normal clips, kept from training to scale scores
   test_share: 0.2 # of each ID's normal clips, where the layout has no test split
+  additional: true # false leaves out the IDs that have no labelled test clips
   split_seed: 0
   channel: 0
 

@@ -1,6 +1,7 @@
 # The 48 points of the IDCAE paper's section 3.5. The paper trains on every normal clip.
 data:
   holdout: 0
+  additional: true
 hydra:
   sweeper:
     params:

@@ -2,6 +2,7 @@
 data:
   _target_: asdsweep.data.demo.Demo
   ids: 3
+  additional_ids: 0 # IDs with training clips and unlabelled test clips only
   train_clips: 20
   test_clips: 15
 
@@ -9,3 +10,4 @@ data:
 epochs: ${oc.select:demo_epochs.${model.name},5}
 demo_epochs:
   baseline: 100
+  wavenet: 20

@@ -93,6 +93,13 @@ def _parser() -> argparse.ArgumentParser:
         default="default",
         help="paper: IDCAE runs only, each under its training loss",
     )
+    sub.add_argument(
+        "--run",
+        action="append",
+        default=[],
+        metavar="KEY",
+        help="only this run, as the leaderboard names it; may be repeated",
+    )
     sub.add_argument("--model", metavar="M", help="only this model's runs")
     sub.add_argument(
         "--aggregation", metavar="A", help="only this score (default: each run's best)"
@@ -100,6 +107,16 @@ def _parser() -> argparse.ArgumentParser:
     sub.add_argument(
         "--to", type=_path, metavar="DIR", help="the detector's folder (default: OUT/ensemble)"
     )
+
+    sub = verb(_evaluate, "submission --labels eval_data_list.csv")
+    sub.add_argument("scores", type=_path, metavar="SCORES_DIR", help="holds anomaly_score_*.csv")
+    sub.add_argument(
+        "--labels",
+        type=_path,
+        metavar="FILE",
+        help="the hidden labels (default: an eval_data_list.csv in or beside SCORES_DIR)",
+    )
+    sub.add_argument("--csv", type=_path, metavar="FILE", help="write the official result.csv")
 
     sub = results(verb(_ui, "--port 8080"), sweep=False)
     sub.add_argument("--port", type=int, metavar="N", help="default: 5000, or any that is free")
@@ -126,10 +143,21 @@ def _leaderboard(options: argparse.Namespace) -> None:
 def _ensemble(options: argparse.Namespace) -> None:
     """mix each machine's best runs, and save them as a detector"""
     from asdsweep.ensemble.build import build
+    from asdsweep.ensemble.gather import Scope
     from asdsweep.ensemble.select import Rules
+    from asdsweep.papers.tables import print_paper_table
 
+    scope = Scope(out=options.out, sweep=options.sweep, model=options.model, runs=options.run)
     rules = Rules(top=options.top, protocol=options.protocol, aggregation=options.aggregation)
-    build(options.out, options.to or options.out / "ensemble", rules, options.sweep, options.model)
+    sweep = build(scope, rules, options.to or options.out / "ensemble")
+    print_paper_table(options.out, sweep)
+
+
+def _evaluate(options: argparse.Namespace) -> None:
+    """measure a folder of the challenge's score files"""
+    from asdsweep.challenge.evaluate import evaluate_folder
+
+    evaluate_folder(options.scores, options.labels, options.csv)
 
 
 def _ui(options: argparse.Namespace) -> None:

@@ -2,7 +2,9 @@
 
 import dataclasses
 import difflib
+import os
 import pkgutil
+import sys
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
@@ -14,10 +16,16 @@ T = TypeVar("T")
 
 
 def locate(target: str) -> Any:
+    """Import a dotted name, from the working folder too."""
+    if (here := os.getcwd()) not in sys.path:
+        sys.path.append(here)
     try:
         return pkgutil.resolve_name(target)
     except (ImportError, AttributeError, ValueError) as error:
-        raise UserError(f"can't import _target_ '{target}': {error}.") from error
+        raise UserError(
+            f"can't import _target_ '{target}': {error}. "
+            "Run from the folder that holds it, or add that to PYTHONPATH."
+        ) from error
 
 
 def validate(kind: type[T], values: dict[str, Any], prefix: str = "") -> T:

@@ -15,10 +15,12 @@ ORDER = [
     "training",
     "detector",
     "runs",
+    "challenge",
     "report",
     "tracking",
-    "sweep",
     "ensemble",
+    "papers",
+    "sweep",
 ]
 ONLY_IN = {
     "mlflow": {"tracking"},

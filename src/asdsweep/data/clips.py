@@ -10,6 +10,7 @@ import numpy as np
 from asdsweep.storage import fingerprint
 
 Split = Literal["train", "holdout", "test"]
+Edition = Literal["2020", "2021", "2022"]  # of the challenge's rules; 2022's hold until 2025
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +21,7 @@ class Clip:
     split: Split | None  # None where the layout has no split, until one is drawn
     anomalous: bool | None  # None where the label is hidden
     domain: str | None = None
+    edition: Edition | None = None
     digest: str = ""  # of the file's bytes
 
     @property
@@ -45,6 +47,15 @@ class ClipTable:
     @cached_property
     def training_key(self) -> str:
         return fingerprint([(c.id, c.digest) for c in self.clips if c.split == "train"])
+
+    @cached_property
+    def test_key(self) -> str:
+        tested = [self.clips[row] for row in self.labelled]
+        return fingerprint(self.machine, [(c.id, c.anomalous, c.digest) for c in tested])
+
+    @property
+    def title(self) -> str:
+        return self.data + " (synthetic)" * self.synthetic
 
     @cached_property
     def ids(self) -> list[str]:

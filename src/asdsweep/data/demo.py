@@ -10,7 +10,7 @@ import soundfile
 from filelock import FileLock
 
 from asdsweep.data.source import Source
-from asdsweep.errors import require_positive
+from asdsweep.errors import require, require_positive
 from asdsweep.storage import fingerprint, staged
 
 RATE, SECONDS = 16_000, 2
@@ -23,21 +23,22 @@ class Demo(Source):
     synthetic: ClassVar[bool] = True
 
     ids: int
+    additional_ids: int = 0
     train_clips: int  # of each ID
     test_clips: int  # of each ID and label
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_positive(self, "ids", "train_clips", "test_clips")
+        require(self.additional_ids >= 0, "data.additional_ids must be 0 or more.")
 
     @property
     def name(self) -> str:
         return "demo"
 
     def folders(self, machines: Sequence[str], out: Path) -> list[Path]:
-        root = (
-            out / "cache" / f"demo-{fingerprint(self.ids, self.train_clips, self.test_clips)[:6]}"
-        )
+        sizes = self.ids, self.additional_ids, self.train_clips, self.test_clips
+        root = out / "cache" / f"demo-{fingerprint(sizes)[:6]}"
         with FileLock(out / "cache" / "demo.lock"):
             if not root.exists():
                 with staged(root) as scratch:
@@ -54,11 +55,14 @@ class Demo(Source):
             for part, (split, label, clips) in enumerate(parts):
                 folder = root / machine / split
                 folder.mkdir(parents=True, exist_ok=True)
-                for id, number in np.ndindex(self.ids, clips):
+                for id, number in np.ndindex(self.ids + self.additional_ids, clips):
                     rng = np.random.default_rng([kind, part, id, number])
                     fault = rng.uniform(0.3, 1) if label == "anomaly" else 0.0
                     samples = 0.03 * (sound(id, fault, rng) + _hall(rng))
-                    soundfile.write(folder / f"{label}_id_{id:02}_{number:08}.wav", samples, RATE)
+                    name = f"{label}_id_{id:02}_{number:08}"
+                    if id >= self.ids and split == "test":
+                        name = f"id_{id:02}_{2 * number + part - 1:08}"
+                    soundfile.write(folder / f"{name}.wav", samples, RATE)
 
 
 def _fan(id: int, fault: float, rng: np.random.Generator) -> np.ndarray:

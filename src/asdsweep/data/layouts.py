@@ -6,20 +6,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from asdsweep.data.clips import Clip, Split
+from asdsweep.data.clips import Clip, Edition, Split
+from asdsweep.data.dcase_names import parse_name
 from asdsweep.data.scan import sound_files
 from asdsweep.errors import require
 
 EXPECTED = """Expected one of these layouts:
   your own    PATH/{normal,anomaly}/*.wav, PATH/<unit>/{normal,anomaly}/*.wav or PATH/<unit>/*.wav
-  DCASE       PATH/<machine>/{train,test}/normal_id_00_00000000.wav
+  DCASE       PATH/<machine>/{train,test}/normal_id_00_*.wav, or section_00_*.wav
   raw MIMII   PATH/<machine>/id_00/{normal,abnormal}/*.wav"""
 
 _LABELS = dict.fromkeys(["normal", "normals", "good", "healthy"], False) | dict.fromkeys(
     ["anomaly", "anomalies", "anomalous", "abnormal", "fault", "faults", "faulty", "bad"], True
 )
 _SPLITS: dict[str, Split] = {"train": "train", "test": "test"}
-_DCASE_2020 = re.compile(r"(?:(?P<label>normal|anomaly)_)?id_(?P<id>\d+)_", re.IGNORECASE)
+_DCASE_FOLDER = re.compile(r"(?:(?P<domain>source|target)_)?(?P<split>train|test)")
 _MIMII_ID = re.compile(r"id_(\d+)", re.IGNORECASE)
 _NOISE_LEVEL = re.compile(r"-?\d+_?dB")
 
@@ -41,11 +42,12 @@ def place(file: Path, root: Path) -> Clip:
 
 
 def _in_dcase(file: Path) -> Clip | None:
-    name, split = _DCASE_2020.match(file.name), _SPLITS.get(file.parent.name.lower())
-    if not (name and split):
+    name, folder = parse_name(file.name), _DCASE_FOLDER.fullmatch(file.parent.name.lower())
+    if not (name and folder):
         return None
-    label = _LABELS[name["label"].lower()] if name["label"] else None
-    return _clip(file, file.parent.parent.name, name["id"], split, label)
+    clip = _clip(file, file.parent.parent.name, name.id, _SPLITS[folder["split"]], name.anomalous)
+    edition: Edition = "2021" if folder["domain"] else "2022" if name.sectioned else "2020"
+    return replace(clip, domain=name.domain or folder["domain"], edition=edition)
 
 
 def _in_folders(file: Path, root: Path) -> Clip:

@@ -14,6 +14,7 @@ READABLE = {".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", "
 # Listed so that they are refused by name, not passed over.
 NEED_CONVERTING = {".m4a", ".aac", ".wma", ".amr", ".3gp", ".mp4", ".webm"}
 PRECOMPUTED = ".npy"
+_PASSED_OVER = {"__MACOSX", "supplemental"}  # the second holds DCASE 2025's clean and noise clips
 
 
 def sound_files(root: Path, skip: Path | None = None) -> list[Path]:
@@ -26,7 +27,7 @@ def sound_files(root: Path, skip: Path | None = None) -> list[Path]:
 def _walk(folder: Path, closed: set[Path]) -> Iterator[Path]:
     closed = closed | {folder.resolve()}  # a link back to a parent would never end
     for entry in os.scandir(folder):
-        if entry.name.startswith(".") or entry.name == "__MACOSX":
+        if entry.name.startswith(".") or entry.name in _PASSED_OVER:
             continue
         if not entry.is_dir():
             yield Path(entry)

@@ -28,6 +28,7 @@ class Source(ABC):
 
     holdout: float = 0.1
     test_share: float = 0.2
+    additional: bool = True
     split_seed: int = 0
     channel: int = 0
 
@@ -44,8 +45,20 @@ class Source(ABC):
     def folders(self, machines: Sequence[str], out: Path) -> list[Path]:
         """The folders that hold `machines` (none means all), made or fetched if need be."""
 
+    def choose(self, clips: list[Clip]) -> list[Clip]:
+        """An additional set is the IDs that lack labelled test clips, where others have them."""
+        tested = {
+            (c.machine, c.id) for c in clips if c.split != "train" and c.anomalous is not None
+        }
+        machines = {machine for machine, _ in tested}
+        return [
+            c
+            for c in clips
+            if self.additional or (c.machine, c.id) in tested or c.machine not in machines
+        ]
+
     def load(self, machines: Sequence[str], out: Path) -> list[Loaded]:
-        clips = find_clips(self.folders(machines, out), skip=out)
+        clips = self.choose(find_clips(self.folders(machines, out), skip=out))
         found = sorted({clip.machine for clip in clips})
         self.require_known(machines, found)
         clips = [clip for clip in clips if clip.machine in (machines or found)]

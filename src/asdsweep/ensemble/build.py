@@ -3,49 +3,25 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from asdsweep.ensemble.gather import Scope, gather
 from asdsweep.ensemble.save import require_replaceable, save_detector
-from asdsweep.ensemble.select import Ensemble, Rules, select
+from asdsweep.ensemble.select import Ensemble, Rules
 from asdsweep.ensemble.summary import print_summary
-from asdsweep.errors import require
-from asdsweep.runs.results import Result, current, read_results
-from asdsweep.runs.sweeps import choose_entries, read_table
+from asdsweep.runs.sweeps import Sweep
 from asdsweep.terminal import say, short
 from asdsweep.tracking.metrics import by_id, means
 from asdsweep.tracking.sync import Tracker
 
 
-def build(out: Path, to: Path, rules: Rules, sweep_name: str | None, model: str | None) -> None:
-    sweep, entries = choose_entries(out, sweep_name)
+def build(scope: Scope, rules: Rules, to: Path) -> Sweep:
+    """Returns the sweep on whose data set the detector was built."""
     require_replaceable(to)
-    tracker = Tracker(out)
-    tracked = tracker.sync()
-    results = current(read_results(out, [entry for entry in entries if entry.run in tracked]))
-    model = model or ("idcae" if rules.protocol == "paper" else None)
-    ensembles = []
-    for machine, table in sweep.tables.items():
-        if runs := _usable(results, table, model):
-            ensembles.append(select(read_table(out, table), runs, rules))
-        else:
-            say(f"{machine} has no finished {model + ' ' if model else ''}run, so it is left out.")
-    models = ", ".join(sorted({result.run.params["model"] for result in results})) or "none"
-    require(
-        ensembles, f"no run to choose from (models: {models}). Run the sweep again to finish it."
-    )
-    print_summary(ensembles, rules)
-    save_detector(to, ensembles)
-    _track(tracker, sweep.name, ensembles, rules, to)
+    found = gather(scope, rules)
+    print_summary(found.ensembles, rules)
+    save_detector(to, found.ensembles)
+    _track(found.tracker, found.sweep.name, found.ensembles, rules, to)
     say(f"\nSaved the detector in {short(to)}")
-
-
-def _usable(results: Sequence[Result], table: str, model: str | None) -> list[Result]:
-    runs = {
-        result.entry.run: result
-        for result in results
-        if result.entry.table == table
-        and not result.scored.diverged
-        and model in (None, result.run.params["model"])
-    }
-    return [runs[key] for key in sorted(runs)]  # ties don't depend on the order of sweeps
+    return found.sweep
 
 
 def _track(

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from safetensors.torch import save
 
+from asdsweep.challenge.files import SCORES, write_per_id, write_result
 from asdsweep.data.logmel import filter_bank
 from asdsweep.detector.manifest import MANIFEST, Machine, Manifest, Member
 from asdsweep.ensemble.select import Ensemble
@@ -31,11 +32,20 @@ def save_detector(folder: Path, ensembles: Sequence[Ensemble]) -> None:
         table = ensembles[0].table
         manifest = Manifest(data=table.data, synthetic=table.synthetic, machines=machines)
         write_record(scratch / MANIFEST, manifest)
+        write_challenge_files(scratch / "official", ensembles)
         if (folder / MANIFEST).exists():
             shutil.rmtree(_previous(folder), ignore_errors=True)
             folder.rename(_previous(folder))
         elif folder.exists():
             folder.rmdir()
+
+
+def write_challenge_files(folder: Path, ensembles: Sequence[Ensemble]) -> None:
+    for each in ensembles:
+        write_per_id(folder, SCORES, each.table, each.scores)
+    measured = {e.table.machine: e.figures.in_sample for e in ensembles if e.figures.in_sample}
+    if measured:
+        write_result(folder / "result.csv", measured)
 
 
 def _previous(folder: Path) -> Path:

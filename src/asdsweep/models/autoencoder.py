@@ -9,7 +9,7 @@ from typing import Literal, Self
 import torch
 from torch import Tensor, nn
 
-from asdsweep.errors import require
+from asdsweep.errors import require, require_positive
 from asdsweep.models.family import Model, Scores
 from asdsweep.models.network import Network, Objective, Scaler
 from asdsweep.scoring.aggregations import AGGREGATIONS
@@ -19,12 +19,15 @@ from asdsweep.scoring.distances import Mahalanobis
 @dataclass(frozen=True, kw_only=True)
 class AutoEncoder(Network):
     loss: Literal["mae", "mse"]
+    conditioned: bool = True  # whether the network is told the ID
     # With probability 1 - alpha a window gets another ID's label, and the constant C as its target.
     alpha: float | None = None
     C: float | None = None
+    stride: int = 1  # frames between the windows of a clip that is scored
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        require_positive(self, "stride")
         require((self.alpha is None) == (self.C is None), "set both alpha and C, or neither.")
         if self.alpha is not None and self.C is not None:
             require(0 < self.alpha <= 1, f"alpha={self.alpha:g} must be above 0 and at most 1.")
@@ -39,13 +42,15 @@ class AutoEncoder(Network):
         return tuple(dict.fromkeys([self.loss, *AGGREGATIONS, "mahalanobis"]))
 
     def for_ids(self, id_count: int) -> Self:
-        return self if id_count > 1 else replace(self, alpha=None, C=None)
+        if self.conditioned and id_count > 1:
+            return self
+        return replace(self, conditioned=False, alpha=None, C=None)
 
     def objective(self, cohort: Sequence[Self], mels: int, id_count: int) -> Objective:
         return Reconstruction(self.network(mels, id_count, len(cohort)), cohort, mels, id_count)
 
     def build(self, mels: int, id_count: int) -> Model:
-        return Reconstructor(self.network(mels, id_count, 1), self.frames, mels, id_count)
+        return Reconstructor(self.network(mels, id_count, 1), self, mels, id_count)
 
 
 class Reconstruction(Objective):
@@ -81,16 +86,17 @@ class Reconstruction(Objective):
 
 
 class Reconstructor(Model):
-    """Reconstructs every window of a clip under the clip's own ID."""
+    """Reconstructs the windows of a clip under the clip's own ID."""
 
-    def __init__(self, network: nn.Module, frames: int, mels: int, id_count: int) -> None:
+    def __init__(self, network: nn.Module, settings: AutoEncoder, mels: int, id_count: int) -> None:
         super().__init__()
-        self.scaler, self.network, self.frames = Scaler(mels), network, frames
+        self.scaler, self.network = Scaler(mels), network
+        self.frames, self.stride = settings.frames, settings.stride
         self.distances = nn.ModuleDict({"mahalanobis": Mahalanobis(mels, id_count)})
 
     def residuals(self, clips: Tensor, ids: Tensor) -> Tensor:
         """(clips, frames, mels) -> (clips, windows, frames of a window, mels)."""
-        windows = self.scaler(clips).unfold(1, self.frames, 1).mT.contiguous()
+        windows = self.scaler(clips).unfold(1, self.frames, self.stride).mT.contiguous()
         labels = ids.repeat_interleave(windows.shape[1])[None]
         return windows - self.network(windows.flatten(0, 1), labels).view_as(windows)
 

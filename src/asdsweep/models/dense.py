@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -20,17 +20,11 @@ class DenseAutoEncoder(AutoEncoder):
 
     encoder: tuple[int, ...]  # widths; the last is the code's
     decoder: tuple[int, ...]
-    conditioned: bool
 
     def __post_init__(self) -> None:
         super().__post_init__()
         for key, widths in {"encoder": self.encoder, "decoder": self.decoder}.items():
             require(widths and min(widths) > 0, f"model.{key} must list widths above 0.")
-
-    def for_ids(self, id_count: int) -> Self:
-        if self.conditioned and id_count > 1:
-            return self
-        return replace(self, conditioned=False, alpha=None, C=None)
 
     @property
     def cohort_key(self) -> Hashable | None:

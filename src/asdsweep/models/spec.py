@@ -11,6 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from asdsweep.models.custom import Custom
 from asdsweep.models.family import Family
 from asdsweep.settings import locate, validate
 from asdsweep.storage import fingerprint
@@ -20,7 +21,11 @@ _OWN = ("asdsweep.models", "asdsweep.scoring.aggregations", "asdsweep.scoring.di
 
 def family_from(spec: dict[str, Any]) -> Family:
     fields = dict(spec)
-    return validate(locate(fields.pop("_target_")), fields, "model.")
+    target = fields.pop("_target_")
+    kind = locate(target)
+    if isinstance(kind, type) and issubclass(kind, Family):
+        return validate(kind, fields, "model.")
+    return validate(Custom, Custom.sort_keys(target, fields), "model.")
 
 
 def spec_of(family: Family) -> dict[str, Any]:

@@ -4,30 +4,34 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-
-import numpy as np
+from statistics import fmean, stdev
 
 from asdsweep.runs.results import Result, labels
 from asdsweep.runs.sweeps import read_table
+from asdsweep.scoring.metrics import summary
 from asdsweep.storage import write_csv
 from asdsweep.terminal import command, count, percent, say, table
 
-FIGURES = ("AUC", "pAUC", "mAUC")
 AVERAGE = "Average over machines"
+RUN_PREFIX = 6  # characters of a run's key that tables show
 
 
 @dataclass(frozen=True, kw_only=True)
 class Row:
     label: str
     settings: dict[str, str]
-    figures: np.ndarray  # (seeds, 3)
+    runs: list[str]
+    seeds: list[dict[str, float]]  # each seed's figures
 
-    def cells(self) -> list[str]:
-        means = [percent(mean) for mean in self.figures.mean(axis=0)]
-        if len(self.figures) == 1:
-            return means
-        spreads = self.figures.std(axis=0, ddof=1)
-        return [f"{mean} ± {percent(spread)}" for mean, spread in zip(means, spreads, strict=True)]
+    def mean(self, figure: str) -> float:
+        return fmean(seed[figure] for seed in self.seeds)
+
+    def spread(self, figure: str) -> float | None:
+        return stdev(seed[figure] for seed in self.seeds) if len(self.seeds) > 1 else None
+
+    def cell(self, figure: str) -> str:
+        spread = self.spread(figure)
+        return percent(self.mean(figure)) + ("" if spread is None else f" ± {percent(spread)}")
 
 
 def boards(results: Sequence[Result]) -> dict[str, list[Row]]:
@@ -45,38 +49,46 @@ def _rank(results: Sequence[Result], machines: int) -> list[Row]:
     trials: dict[str, dict[int, dict[str, Result]]] = defaultdict(lambda: defaultdict(dict))
     for result in results:
         trials[result.entry.trial][result.entry.seed][result.entry.machine] = result
-    rows = {}
+    rows: dict[object, tuple[dict[str, str], list[list[Result]]]] = {}
     for seeds in trials.values():
-        whole = [list(found.values()) for found in seeds.values() if len(found) == machines]
-        if whole:
+        if whole := [list(found.values()) for found in seeds.values() if len(found) == machines]:
             settings = {k: v for result in whole[0] for k, v in result.entry.settings.items()}
             runs = frozenset((r.entry.run, r.entry.table) for found in whole for r in found)
-            figures = [[_figures(result) for result in found] for found in whole]
-            rows[runs, settings["aggregation"]] = settings, np.mean(figures, axis=1)
+            rows.setdefault((runs, settings["aggregation"]), (settings, whole))
     names = labels([settings for settings, _ in rows.values()])
     ranked = [
-        Row(label=name, settings=settings, figures=figures)
-        for name, (settings, figures) in zip(names, rows.values(), strict=True)
+        Row(
+            label=name,
+            settings=settings,
+            runs=[result.entry.run[:RUN_PREFIX] for found in whole for result in found],
+            seeds=[summary([r.metrics for r in found if r.metrics]) for found in whole],
+        )
+        for name, (settings, whole) in zip(names, rows.values(), strict=True)
     ]
-    return sorted(ranked, key=lambda row: -row.figures[:, 2].mean())
+    return sorted(ranked, key=lambda row: -row.mean("mAUC"))
 
 
-def _figures(result: Result) -> tuple[float, float, float]:
-    assert result.metrics
-    return result.metrics.auc, result.metrics.pauc, result.metrics.mauc
+def figures_of(rows: Sequence[Row]) -> list[str]:
+    return [name for name in rows[0].seeds[0] if all(name in row.seeds[0] for row in rows)]
+
+
+def as_table(rows: Sequence[Row]) -> tuple[list[str], list[list[str]]]:
+    """The header and the cells."""
+    figures, single = figures_of(rows), all(len(row.runs) == 1 for row in rows)
+    cells = [[row.label, *map(row.cell, figures), *row.runs * single] for row in rows]
+    return ["trial", *figures, *["run"] * single], cells
 
 
 def print_leaderboard(out: Path, results: Sequence[Result], shown: int | None = None) -> None:
-    tables = [read_table(out, key) for key in dict.fromkeys(r.entry.table for r in results)]
-    data = ", ".join(dict.fromkeys(t.data + " (synthetic)" * t.synthetic for t in tables))
+    keys = dict.fromkeys(result.entry.table for result in results)
+    data = ", ".join(dict.fromkeys(read_table(out, key).title for key in keys))
     ranked = boards(results)
     for machine, rows in ranked.items():
-        seeds = max(len(row.figures) for row in rows)
+        seeds = max(len(row.seeds) for row in rows)
         over = f"; mean ± standard deviation over up to {seeds} seeds" * (seeds > 1)
-        cells = [[row.label, *row.cells()] for row in rows[:shown]]
-        table(f"{machine}, on the test clips of {data}{over}", ["trial", *FIGURES], cells)
-        if len(rows) > len(cells):
-            say(f"  and {count(len(rows) - len(cells), 'other')}: {command('leaderboard', out)}")
+        table(f"{machine}, on the test clips of {data}{over}", *as_table(rows[:shown]))
+        if shown and len(rows) > shown:
+            say(f"  and {count(len(rows) - shown, 'other')}: {command('leaderboard', out)}")
     finite = {result.entry.machine for result in results if not result.scored.diverged}
     for machine in sorted(finite - set(ranked)):
         say(f"\n{machine}: scored, but not ranked: no ID has test clips of both labels.")
@@ -84,14 +96,13 @@ def print_leaderboard(out: Path, results: Sequence[Result], shown: int | None = 
 
 def write_leaderboard(path: Path, results: Sequence[Result]) -> None:
     """One line per machine and trial, with every setting, and the figures as fractions."""
-    ranked = boards(results)
-    keys = list(dict.fromkeys(k for rows in ranked.values() for row in rows for k in row.settings))
-    names = [figure.lower() for figure in FIGURES]
-    lines: list[list[object]] = [["machine", "seeds", *names, *(f"{n}_std" for n in names), *keys]]
-    for machine, rows in ranked.items():
-        for row in rows:
-            seeds = len(row.figures)
-            spreads = row.figures.std(axis=0, ddof=1).tolist() if seeds > 1 else [""] * 3
-            settings = [row.settings.get(key, "") for key in keys]
-            lines.append([machine, seeds, *row.figures.mean(axis=0).tolist(), *spreads, *settings])
+    ranked = [(machine, row) for machine, rows in boards(results).items() for row in rows]
+    figures = figures_of([row for _, row in ranked]) if ranked else []
+    keys = list(dict.fromkeys(key for _, row in ranked for key in row.settings))
+    names = [figure.lower() + suffix for suffix in ("", "_std") for figure in figures]
+    lines: list[list[object]] = [["machine", "seeds", *names, *keys, "runs"]]
+    for machine, row in ranked:
+        numbers = [*map(row.mean, figures), *map(row.spread, figures)]
+        settings = [row.settings.get(key) for key in keys]
+        lines.append([machine, len(row.seeds), *numbers, *settings, " ".join(row.runs)])
     write_csv(path, lines)

@@ -44,16 +44,17 @@ def current(results: Sequence[Result]) -> list[Result]:
 
 
 def labels(settings: Sequence[dict[str, str]]) -> list[str]:
-    """Name each by its model and the settings in which it differs from others of that model."""
+    """Name each by its step or model, and the settings in which it differs from its like."""
+    heads = [each.get("step", each["model"]) for each in settings]
     values = defaultdict(set)
-    for each in settings:
+    for head, each in zip(heads, settings, strict=True):
         for key, value in each.items():
-            values[each["model"], key].add(value)
+            values[head, key].add(value)
 
-    def label(each: dict[str, str]) -> str:
-        keys = [key for key in each if len(values[each["model"], key]) > 1]
-        if "loss" in keys and each.get("aggregation") == each["loss"] and "aggregation" in keys:
+    def label(head: str, each: dict[str, str]) -> str:
+        keys = [key for key in each if len(values[head, key]) > 1]
+        if {"loss", "aggregation"} <= set(keys) and each["aggregation"] == each["loss"]:
             keys.remove("aggregation")
-        return " ".join([each["model"], *(f"{key}={each[key]}" for key in keys)])
+        return " ".join([head, *(f"{key}={each[key]}" for key in keys)])
 
-    return [label(each) for each in settings]
+    return [label(head, each) for head, each in zip(heads, settings, strict=True)]

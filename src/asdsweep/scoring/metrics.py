@@ -1,8 +1,8 @@
 """The figures that we report: AUC and pAUC for each ID, then their means over the IDs."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from statistics import fmean
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean, harmonic_mean
 
 import numpy as np
 import torch
@@ -15,6 +15,7 @@ MAX_FPR = 0.1
 @dataclass(frozen=True, kw_only=True)
 class Metrics:
     by_id: dict[str, tuple[float, float]]  # AUC and pAUC
+    official_terms: dict[str, float] = field(default_factory=dict)  # from 2021 on
 
     @property
     def auc(self) -> float:
@@ -37,7 +38,42 @@ def evaluate(scores: np.ndarray, clips: Sequence[Clip]) -> Metrics | None:
     for id in sorted(set(ids[anomalous]) & set(ids[~anomalous])):
         own = scores[ids == id], anomalous[ids == id]
         by_id[str(id)] = area(*own), area(*own, max_fpr=MAX_FPR)
-    return Metrics(by_id=by_id) if by_id else None
+    terms = {
+        f"section {id} {name}": area(scores[rows], anomalous[rows], max_fpr)
+        for id in by_id
+        for name, among, max_fpr in _official_terms(clips, anomalous)
+        if len(set(anomalous[rows := among & (ids == id)])) == 2
+    }
+    return Metrics(by_id=by_id, official_terms=terms) if by_id else None
+
+
+def _official_terms(
+    clips: Sequence[Clip], anomalous: np.ndarray
+) -> Iterator[tuple[str, np.ndarray, float | None]]:
+    """The name, the clips and the `max_fpr` of each area in a section's official score."""
+    for domain in ("source", "target"):
+        within = np.array([clip.domain == domain for clip in clips])
+        if clips[0].edition == "2021":
+            yield f"AUC ({domain})", within, None
+            yield f"pAUC ({domain})", within, MAX_FPR
+        elif clips[0].edition == "2022":
+            yield f"AUC ({domain})", within | anomalous, None
+    if clips[0].edition == "2022":
+        yield "pAUC", np.ones(len(clips), dtype=bool), MAX_FPR
+
+
+def harmonic_score(machines: Iterable[Metrics]) -> float | None:
+    """The challenge's score since 2021, over all machines, sections and terms."""
+    terms = [term for metrics in machines for term in metrics.official_terms.values()]
+    return harmonic_mean(terms) if terms else None
+
+
+def summary(machines: Sequence[Metrics]) -> dict[str, float]:
+    """The figures of one machine, or of several together, by the names that tables show."""
+    auc, pauc = fmean(m.auc for m in machines), fmean(m.pauc for m in machines)
+    figures = {"AUC": auc, "pAUC": pauc, "mAUC": (auc + pauc) / 2}
+    official = harmonic_score(machines)
+    return figures if official is None else figures | {"official": official}
 
 
 def area(scores: np.ndarray, anomalous: np.ndarray, max_fpr: float | None = None) -> float:

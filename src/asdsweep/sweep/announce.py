@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from asdsweep.data.clips import Split
+from asdsweep.data.dcase2020 import Dcase2020
+from asdsweep.data.official import is_official
 from asdsweep.data.source import Loaded, Source
 from asdsweep.runs.run import RunFolder
 from asdsweep.sweep.plan import Plan
@@ -23,7 +25,8 @@ _KINDS: dict[str, tuple[Split, bool | None]] = {
 def announce_data(wanted: Sequence[Wanted]) -> None:
     sources: dict[Source, dict[str, Loaded]] = defaultdict(dict)
     for each in wanted:
-        sources[each.trial.data][each.table.key] = each.loaded
+        if not any(each.table.key in seen for seen in sources.values()):
+            sources[each.trial.data][each.table.key] = each.loaded
     for source, machines in sources.items():
         rows, notes = [], []
         for loaded in machines.values():
@@ -41,14 +44,20 @@ def announce_data(wanted: Sequence[Wanted]) -> None:
                     f"{machine}: the metrics leave out ID {', '.join(partial)}, "
                     "whose test clips all have one label."
                 )
+            if isinstance(source, Dcase2020) and not is_official(loaded.table):
+                notes.append(
+                    f"{machine}: these are not the official counts. Is a folder incomplete?"
+                )
             if loaded.repeats:
                 notes.append(
                     f"{machine}: left out {count(len(loaded.repeats), 'file')} that repeat a "
                     f"normal clip, such as {short(Path(loaded.repeats[0].path))}."
                 )
         table(f"Clips in {source.name}", ["machine", "ID", *_KINDS], rows, text=2)
-        for note in notes + [SYNTHETIC] * source.synthetic:
+        for note in notes:
             say(note)
+    if any(source.synthetic for source in sources):
+        say(SYNTHETIC)
 
 
 def announce_plan(out: Path, name: str, wanted: Sequence[Wanted], plan: Plan) -> None:

@@ -8,6 +8,7 @@ from time import time
 from filelock import FileLock
 
 from asdsweep.errors import require
+from asdsweep.papers.tables import print_paper_table
 from asdsweep.report.leaderboard import print_leaderboard
 from asdsweep.runs.results import labels, read_results
 from asdsweep.runs.sweeps import Entry, Sweep, write_sweep, write_table
@@ -59,6 +60,7 @@ def run_sweep(
 
     results = read_results(out, entries)
     print_leaderboard(out, results, _SHOWN)
+    print_paper_table(out, sweep)
     say(f"\nNext: {command('ensemble', out)}   (or browse the runs: {command('ui', out)})")
     names = labels([result.entry.settings for result in results])
     diverged = {

@@ -11,7 +11,7 @@ import yaml
 from hydra import errors
 from hydra.core.config_store import ConfigStore
 from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
+from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from asdsweep.errors import UserError, require
 from asdsweep.settings import unknown_key
@@ -89,6 +89,8 @@ def _explain(error: Exception) -> UserError:
     if isinstance(error, errors.MissingConfigException) and error.options:
         group, _, name = str(error.missing_cfg_file).rpartition("/")
         return UserError(f"no {group} '{name}'. Known: {', '.join(error.options)}.")
+    if isinstance(error, MissingMandatoryValue) and error.full_key == "model._target_":
+        return UserError("model=custom needs your class, as in: model._target_=my_model.MyNet")
     if isinstance(error, errors.OverrideParseException):
         return UserError(f"can't read '{error.override}'. Write KEY=VALUE, with no spaces in it.")
     if key := re.match(r"Could not override '(.+?)'\.\s+To append", message):

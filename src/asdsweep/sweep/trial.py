@@ -74,7 +74,8 @@ class Trial:
             f"data.{key}": value for key, value in asdict(self.data).items() if key != "channel"
         }
         aggregation = self.choices.aggregation or model.aggregations[0]
-        return self.params(model) | _as_text({"aggregation": aggregation, **data})
+        step = {"step": self.step} if self.step else {}
+        return self.params(model) | _as_text({"aggregation": aggregation, **data, **step})
 
 
 def _as_text(values: dict[str, Any]) -> dict[str, str]:

@@ -2,13 +2,12 @@
 
 import re
 
-from asdsweep.scoring.metrics import Metrics
+from asdsweep.scoring.metrics import Metrics, summary
 from asdsweep.storage import fingerprint
 
 
 def means(metrics: Metrics, suffix: str = "") -> dict[str, float]:
-    figures = {"auc": metrics.auc, "pauc": metrics.pauc, "mauc": metrics.mauc}
-    return {name + suffix: value for name, value in figures.items()}
+    return {name.lower() + suffix: value for name, value in summary([metrics]).items()}
 
 
 def by_id(metrics: Metrics) -> dict[str, float]:

@@ -10,6 +10,7 @@ from shutil import copyfile
 
 from mlflow.entities import Metric, Param, Run, RunTag
 
+from asdsweep.challenge.files import write_official
 from asdsweep.data.clips import ClipTable
 from asdsweep.report.scores import write_scores
 from asdsweep.runs.results import Result, labels, read_results
@@ -93,7 +94,9 @@ class Tracker:
             if aggregation == record.aggregations[0]:
                 figures |= means(metrics) | by_id(metrics)
         # A metric can't be removed, so one that the new test clips don't give becomes NaN.
-        figures = {key: math.nan for key in run.data.metrics if "auc" in key} | figures
+        figures = {
+            key: math.nan for key in run.data.metrics if "auc" in key or "official" in key
+        } | figures
         curves = {"train_loss": record.losses, "validation_loss": record.validation_losses}
         points = [
             Metric(name, loss, finished, epoch)
@@ -103,6 +106,10 @@ class Tracker:
         client.log_batch(id, [*points, *_as_metrics(figures)], _as_params(record.params))
         with tempfile.TemporaryDirectory() as scratch:
             write_scores(Path(scratch, "scores.csv"), table, result.scored.scores)
+            if not result.scored.diverged:
+                default = record.aggregations[0]
+                scores, measured = result.scored.scores[default], result.scored.metrics.get(default)
+                write_official(Path(scratch, "official"), table, scores, measured)
             for path in (result.folder.config, result.folder.weights):
                 copyfile(path, Path(scratch, path.name))
             client.log_artifacts(id, scratch)
@@ -111,7 +118,7 @@ class Tracker:
 
 
 def _data_tags(table: ClipTable) -> Sequence[RunTag]:
-    return RunTag("data", table.data + " (synthetic)" * table.synthetic), RunTag(_TABLE, table.key)
+    return RunTag("data", table.title), RunTag(_TABLE, table.key)
 
 
 def _as_metrics(figures: dict[str, float]) -> list[Metric]:

@@ -53,7 +53,8 @@ def serve(out: Path, port: int | None) -> None:
         say(f"The runs are at http://{_HOST}:{port}{page}\nCtrl-C stops the server.")
         if sys.stdout.isatty() and (sys.platform != "linux" or "DISPLAY" in os.environ):
             webbrowser.open(f"http://{_HOST}:{port}{page}")
-        process.wait()
+        with suppress(KeyboardInterrupt):
+            process.wait()
     finally:
         with suppress(psutil.NoSuchProcess):
             for each in (*process.children(recursive=True), process):

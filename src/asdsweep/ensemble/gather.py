@@ -1,0 +1,73 @@
+"""Ask MLflow for a data set's runs, and select each machine's ensemble from them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from asdsweep.ensemble.select import Ensemble, Rules, select
+from asdsweep.errors import require
+from asdsweep.runs.results import Result, current, read_results
+from asdsweep.runs.sweeps import Sweep, choose_entries, read_sweeps, read_table
+from asdsweep.terminal import say
+from asdsweep.tracking.sync import Tracker
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scope:
+    """Which runs may be members. By default, all on the last sweep's data set."""
+
+    out: Path
+    sweep: str | None = None
+    model: str | None = None
+    runs: Sequence[str] = ()  # the beginnings of their keys
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gathered:
+    sweep: Sweep
+    tracker: Tracker
+    ensembles: list[Ensemble]
+
+
+def gather(scope: Scope, rules: Rules) -> Gathered:
+    sweep, entries = choose_entries(scope.out, scope.sweep)
+    tables = sweep.tables
+    if scope.runs:
+        everything = [entry for each in read_sweeps(scope.out) for entry in each.entries]
+        for prefix in scope.runs:
+            found = {entry.run for entry in everything if entry.run.startswith(prefix)}
+            require(
+                len(found) == 1,
+                f"--run {prefix} names {len(found)} runs. The leaderboard lists them.",
+            )
+        entries = [entry for entry in everything if entry.run.startswith(tuple(scope.runs))]
+        tables = {entry.machine: entry.table for entry in entries}
+    tracker = Tracker(scope.out)
+    tracked = tracker.sync()
+    results = current(read_results(scope.out, [e for e in entries if e.run in tracked]))
+    model = scope.model or ("idcae" if rules.protocol == "paper" and not scope.runs else None)
+    usable = {machine: _usable(results, table, model) for machine, table in tables.items()}
+    models = ", ".join(sorted({result.run.params["model"] for result in results}))
+    require(results, "no run of that sweep has finished. Run it again to finish it.")
+    require(
+        any(usable.values()), f"no usable {model or 'finished'} run. The runs are of: {models}."
+    )
+    for machine in (machine for machine, runs in usable.items() if not runs):
+        say(f"{machine} has no usable {model or 'finished'} run, so it is left out.")
+    ensembles = [
+        select(read_table(scope.out, tables[machine]), runs, rules)
+        for machine, runs in usable.items()
+        if runs
+    ]
+    return Gathered(sweep=sweep, tracker=tracker, ensembles=ensembles)
+
+
+def _usable(results: Sequence[Result], table: str, model: str | None) -> list[Result]:
+    runs = {
+        result.entry.run: result
+        for result in results
+        if result.entry.table == table
+        and not result.scored.diverged
+        and model in (None, result.run.params["model"])
+    }
+    return [runs[key] for key in sorted(runs)]  # ties don't depend on the order of sweeps

@@ -1,0 +1,75 @@
+"""Table 2 of the IDCAE paper, from the last ablation and grid on a sweep's test clips."""
+
+from collections import defaultdict
+from functools import cache, partial
+from pathlib import Path
+
+from asdsweep.data.clips import ClipTable
+from asdsweep.ensemble.select import Rules, select
+from asdsweep.papers.layout import Line, Pair, mean_pair, print_lines
+from asdsweep.papers.published import ABLATION
+from asdsweep.runs.results import Result, read_results
+from asdsweep.runs.sweeps import Sweep, read_sweeps, read_table
+from asdsweep.terminal import say
+
+_WHY_SKIPPED = {
+    "Condition": "there is only one ID",
+    "AddDataset": "the data has no additional set (IDs without labelled test clips)",
+}
+
+
+def print_ablation(out: Path, sweep: Sweep) -> None:
+    table = cache(partial(read_table, out))
+    tested = {table(key).test_key for key in sweep.tables.values()}
+    found: dict[tuple[str, str], list[Result]] = {}  # by step and machine; later sweeps replace
+    for each in [*read_sweeps(out), sweep]:
+        steps = defaultdict(list)
+        entries = [e for e in each.entries if _step(each, e.settings) in ABLATION]
+        for result in read_results(out, [e for e in entries if table(e.table).test_key in tested]):
+            if result.scored.metrics:
+                steps[_step(each, result.entry.settings), result.entry.machine].append(result)
+        found |= steps
+    lines, notes = [], []
+    for before, step in zip([None, *ABLATION], ABLATION, strict=False):
+        ours: dict[str, Pair | str] = {}
+        for machine in sweep.tables:
+            results = found.get((step, machine))
+            if not results:
+                ours[machine] = "not run"
+                preset = "paper_grid" if step == "Ensemble" else "ablation"
+                notes.append(f"sweep={preset} fills in what was not run.")
+            elif _runs(results) == _runs(found.get((before or "", machine), [])):
+                ours[machine] = "skipped"
+                notes.append(f"{step} is skipped where {_WHY_SKIPPED.get(step, 'it changes nothing')}.")else:
+                ours[machine] = _figures(step, results, table(results[0].entry.table))
+        lines.append(Line(step, ours, ABLATION[step]))
+    keys = {results[0].entry.table for results in found.values()} - set(sweep.tables.values())
+    tables = [table(key) for key in (*sweep.tables.values(), *keys)]
+    print_lines("Table 2 of the IDCAE paper", lines, tables)
+    if any(step == "Ensemble" for step, _ in found):
+        say("As in the paper, the ensemble is chosen and measured on the same clips.")
+    for note in dict.fromkeys(notes):
+        say(note)
+
+
+def _step(sweep: Sweep, settings: dict[str, str]) -> str:
+    return "Ensemble" if sweep.preset == "paper_grid" else settings.get("step", "")
+
+
+def _runs(results: list[Result]) -> set[str]:
+    return {result.entry.run for result in results}
+
+
+def _figures(step: str, results: list[Result], table: ClipTable) -> Pair:
+    """The mean over seeds. Of several trials in one step, the best."""
+    groups: dict[object, dict[str, Result]] = defaultdict(dict)
+    for result in sorted(results, key=lambda result: result.entry.run):
+        if result.entry.table == table.key:
+            group = result.entry.seed if step == "Ensemble" else result.entry.trial
+            groups[group][result.entry.run] = result
+    if step == "Ensemble":
+        ensembles = [select(table, [*g.values()], Rules(protocol="paper")) for g in groups.values()]
+        return mean_pair([e.figures.in_sample for e in ensembles if e.figures.in_sample])
+    return max(
+        (mean_pair([r.metrics for r in g.values() if r.metrics]) for g in groups.values()), key=sum
+    )

@@ -1,0 +1,19 @@
+"""Which named sweep fills which table."""
+
+from pathlib import Path
+
+from asdsweep.papers.ablation import print_ablation
+from asdsweep.papers.wavenet import print_wavenet
+from asdsweep.runs.sweeps import Sweep
+
+_TABLES = {
+    "ablation": print_ablation,
+    "paper_grid": print_ablation,
+    "table2": print_ablation,
+    "wavenet": print_wavenet,
+}
+
+
+def print_paper_table(out: Path, sweep: Sweep) -> None:
+    if sweep.preset in _TABLES:
+        _TABLES[sweep.preset](out, sweep)
