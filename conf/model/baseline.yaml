@@ -16,3 +16,4 @@ model:
   windows_per_clip: null # every window
   learning_rate: 0.001
   validation: 0.1
+  settle: false

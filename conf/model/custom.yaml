@@ -18,4 +18,5 @@ model:
   decay_every: 5
   validation: 0
   patience: null
+  settle: true
   stride: 1

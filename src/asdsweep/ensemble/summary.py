@@ -31,9 +31,7 @@ def print_summary(ensembles: Sequence[Ensemble], rules: Rules) -> None:
         header = _figures([ensemble.figures.in_sample for ensemble in measured])
         table(f"{AVERAGE} on {data}", ["", *header], _totals(measured))
     if measured:
-        say(
-            f"\nCross-validated: each of {FOLDS} folds of test clips is scored by the others' choice."
-        )
+        say(f"\nCross-validated: {FOLDS} folds of test clips, each scored by the others' choice.")
         say("In-sample: chosen and measured on the same clips, as in the paper.")
     if ensembles[0].table.synthetic:
         say(SYNTHETIC)

@@ -33,6 +33,7 @@ class BatchNorm(nn.Module):
 
     def __init__(self, members: int, width: int) -> None:
         super().__init__()
+        self.momentum, self.eps = 0.01, 1e-3
         self.weight = nn.Parameter(torch.ones(members * width))
         self.bias = nn.Parameter(torch.zeros(members * width))
         self.register_buffer("mean", torch.zeros(members * width))
@@ -40,9 +41,9 @@ class BatchNorm(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         channels = x.view(1, -1, x.shape[-1])
-        return functional.batch_norm(
-            channels, self.mean, self.variance, self.weight, self.bias, self.training, 0.01, 1e-3
-        ).view_as(x)
+        state = self.mean, self.variance, self.weight, self.bias
+        y = functional.batch_norm(channels, *state, self.training, self.momentum, self.eps)
+        return y.view_as(x)
 
 
 def dense_blocks(members: int, *widths: int) -> nn.Sequential:

@@ -40,7 +40,9 @@ def print_ablation(out: Path, sweep: Sweep) -> None:
                 notes.append(f"sweep={preset} fills in what was not run.")
             elif _runs(results) == _runs(found.get((before or "", machine), [])):
                 ours[machine] = "skipped"
-                notes.append(f"{step} is skipped where {_WHY_SKIPPED.get(step, 'it changes nothing')}.")else:
+                why = _WHY_SKIPPED.get(step, "it changes nothing")
+                notes.append(f"{step} is skipped where {why}.")
+            else:
                 ours[machine] = _figures(step, results, table(results[0].entry.table))
         lines.append(Line(step, ours, ABLATION[step]))
     keys = {results[0].entry.table for results in found.values()} - set(sweep.tables.values())

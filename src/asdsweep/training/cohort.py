@@ -35,7 +35,7 @@ class Cohort(pl.LightningModule):
         super().__init__()
         self.automatic_optimization = False
         self.settings, self.seed, self.execution = members[0], seed, execution
-        self.states = list(states)
+        self.states, self.id_count = list(states), clips.id_count
         train, validation = split_validation(clips, self.settings.validation)
         self.sampler = Sampler(train, self.settings, seed)
         self.validation = Sampler(validation, self.settings, seed) if len(validation) else None

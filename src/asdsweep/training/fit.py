@@ -16,6 +16,7 @@ from asdsweep.models.network import Network
 from asdsweep.training.cohort import Cohort
 from asdsweep.training.hardware import Execution
 from asdsweep.training.sampler import Draws
+from asdsweep.training.settle import settle
 from asdsweep.training.state import MemberState
 
 for _library in ("pytorch_lightning", "lightning_fabric"):
@@ -48,9 +49,12 @@ def fit(
         _train(cohort, on_windows, on_epoch)
     fitted = []
     for settings, state in zip(members, cohort.states, strict=True):
+        weights = state.best or state.weights
+        if settings.settle:
+            weights = settle(settings, weights, cohort)
         model = settings.build(clips.mels, clips.id_count)
         model.get_submodule("scaler").load_state_dict(cohort.objective.scaler.state_dict())
-        model.get_submodule("network").load_state_dict(state.best or state.weights)
+        model.get_submodule("network").load_state_dict(weights)
         fitted.append(Fitted(model=model.to(execution.device), state=state))
     return fitted
 

@@ -1,0 +1,34 @@
+"""Batch-norm's statistics under the final weights, as Ioffe and Szegedy prescribe for inference.
+
+Running averages trail the weights by about 100 steps. That leaves a constant offset in each band's
+residual, which `e1` and `e2` take for a fault, and after a short schedule they haven't converged.
+"""
+
+from typing import Any
+
+import torch
+
+from asdsweep.models.network import Network
+from asdsweep.training.cohort import Cohort
+from asdsweep.training.sampler import epoch_seed
+from asdsweep.training.state import Tensors
+
+_BATCHES = 100
+
+
+@torch.no_grad()
+def settle(settings: Network, weights: Tensors, cohort: Cohort) -> Tensors:
+    device, (_, _, mels) = cohort.windows.device, cohort.windows.shape
+    alone = settings.objective([settings], mels, cohort.id_count).to(device)
+    alone.scaler.load_state_dict(cohort.objective.scaler.state_dict())
+    alone.network.load_state_dict(weights)
+    norms: list[Any] = [module for module in alone.modules() if hasattr(module, "momentum")]
+    torch.manual_seed(epoch_seed(cohort.seed, cohort.epoch))
+    draws = (tensor[:_BATCHES].to(device) for tensor in cohort.sampler.draw(cohort.epoch))
+    for seen, (starts, ids, chance) in enumerate(
+        zip(*draws, strict=True) if norms else (), start=1
+    ):
+        for norm in norms:
+            norm.momentum = 1 / seen  # the plain mean over batches
+        alone(cohort.windows[starts], ids, chance)
+    return alone.network.state_dict()
