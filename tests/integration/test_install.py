@@ -1,3 +1,5 @@
+import re
+import shlex
 import sysconfig
 import venv
 from pathlib import Path
@@ -31,3 +33,15 @@ def test_the_wheel_sweeps_in_two_processes_and_ensembles_in_an_empty_folder(inst
 
 def test_the_checkouts_entry_point(tmp_path):
     assert "paper_grid" in shell("-m", "src.run", "--help", cwd=REPO)
+
+
+def test_the_docs_example_of_an_own_model_runs_from_the_wheel(installed, tmp_path):
+    page = (REPO / "docs/own-model.md").read_text()
+    (tmp_path / "my_model.py").write_text(re.search(r"```python\n(.*?)```", page, re.S)[1])
+    words = shlex.split(re.search(r"^asdsweep (run .*)", page, re.M)[1])
+    words += [*SMALL_DEMO, "epochs=1", "machine=fan", "compute.processes=2"]
+    shell(*words, cwd=tmp_path, python=installed)
+    runs = mlflow_runs(tmp_path / "outputs")
+    assert sorted(run.data.params["model.width"] for run in runs) == ["32", "8"]
+    assert all(0 < run.data.metrics["auc/e2"] <= 1 for run in runs)
+    assert "MyNet model.width=8" in shell("ensemble", cwd=tmp_path, python=installed)

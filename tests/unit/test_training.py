@@ -163,3 +163,16 @@ def test_validation_takes_from_every_id_that_can_spare_a_clip():
     train, validation = split_validation(random_clips(clips=5), 0.1)
     assert sorted(train.ids.tolist()) == [0, 1, 2]
     assert sorted(validation.ids.tolist()) == [0, 1]
+
+
+@pytest.mark.parametrize("execution", EAGER)
+def test_settling_gives_the_statistics_of_the_final_weights(execution):
+    clips = random_clips()
+    (settled,) = fit([idcae(settle=True, windows_per_clip=900)], clips, 0, execution)
+    model = settled.model.cpu()
+    windows = torch.cat([model.scaler(c).unfold(0, 10, 1).mT.flatten(1) for c in clips.clips()])
+    dense, norm, _ = model.network.encoder[0]
+    variance, mean = torch.var_mean(dense(windows.T)[0], dim=1)
+    torch.testing.assert_close(norm.mean, mean, atol=0.06, rtol=0)
+    torch.testing.assert_close(norm.variance, variance, atol=0, rtol=0.08)
+    torch.testing.assert_close(dense.weight, settled.state.weights["encoder.0.0.weight"])
