@@ -4,7 +4,7 @@ BIN := .venv/bin
 READY := .venv/installed
 GRID := alpha=0.5,0.75,0.9 C=0,2.5,5,10
 
-.PHONY: demo install sweep ensemble ui test lint bench
+.PHONY: demo install sweep ensemble report ui test lint bench
 
 demo: $(READY)
 	$(BIN)/python -m src.run -m $(GRID)
@@ -15,7 +15,7 @@ install: $(READY)
 sweep: $(READY)
 	$(BIN)/python -m src.run -m $(if $(findstring sweep=,$(ARGS)),,$(GRID)) $(ARGS)
 
-ensemble ui: $(READY)
+ensemble report ui: $(READY)
 	$(BIN)/asdsweep $@ $(ARGS)
 
 test: $(READY)

@@ -27,11 +27,12 @@ n_fft: 1024
 hop: 512
 
 data:
-  holdout: 0.1 # of each ID's normal clips, kept from training to scale scores
+  holdout: 0.1 # of each ID's normal clips, kept from training for scales and thresholds
   test_share: 0.2 # of each ID's normal clips, where the layout has no test split
   additional: true # false leaves out the IDs that have no labelled test clips
   split_seed: 0
   channel: 0
+  clip_seconds: 10 # a recording over twice as long is cut into clips of this length
 
 compute: # null chooses from the hardware and the job
   device: null # cpu or cuda

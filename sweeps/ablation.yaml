@@ -1,4 +1,6 @@
 # The steps of the IDCAE paper's Table 2, each built on the one before.
+model:
+  settle: false
 data:
   holdout: 0
 hydra:

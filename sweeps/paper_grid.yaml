@@ -1,4 +1,6 @@
 # The 48 points of the IDCAE paper's section 3.5. The paper trains on every normal clip.
+model:
+  settle: false
 data:
   holdout: 0
   additional: true

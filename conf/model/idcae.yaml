@@ -19,4 +19,4 @@ model:
   learning_rate: 0.001
   decay: 0.95
   decay_every: 5
-  settle: true # false keeps batch-norm's running averages, as Keras does
+  settle: true # false keeps the last step's weights and running averages, as the paper does

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
-from asdsweep.errors import require
+from asdsweep.errors import UserError, require
 
 FORMAT = 1
 
@@ -47,13 +47,13 @@ def write_record(path: Path, record: object) -> None:
 
 
 def read_record(path: Path, kind: type[T]) -> T:
-    fields = json.loads(path.read_bytes())
-    version = fields.pop("format")
-    require(
-        version <= FORMAT,
-        f"{path} is in format {version}, and this asdsweep reads up to {FORMAT}. Upgrade asdsweep.",
-    )
-    return adapter(kind).validate_python(fields)
+    try:
+        fields = json.loads(path.read_bytes())
+        version = fields.pop("format")
+        require(version <= FORMAT, f"{path} is in format {version}, which needs a newer asdsweep.")
+        return adapter(kind).validate_python(fields)
+    except (ValueError, KeyError, TypeError) as error:
+        raise UserError(f"{path} is damaged: {str(error).splitlines()[0]}") from error
 
 
 def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:

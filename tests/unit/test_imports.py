@@ -16,9 +16,9 @@ ORDER = [
     "detector",
     "runs",
     "challenge",
-    "report",
     "tracking",
     "ensemble",
+    "report",
     "papers",
     "sweep",
 ]

@@ -99,9 +99,11 @@ def _features(clip: Clip, banks: dict[Recipe, torch.Tensor]) -> list[np.ndarray]
     if path.suffix.lower() == PRECOMPUTED:
         return [read_precomputed(path, recipe.mels) for recipe in banks]
 
+    stretch = (0.0, None) if clip.start is None else (clip.start, clip.seconds)
+
     @cache
     def power(rate: int, channel: int, n_fft: int, hop: int) -> torch.Tensor:
-        return power_spectrum(read_audio(path, rate, channel), n_fft, hop)
+        return power_spectrum(read_audio(path, rate, channel, *stretch), n_fft, hop)
 
     return [
         log_mel(power(r.sample_rate, r.channel, r.n_fft, r.hop), bank).numpy()

@@ -1,5 +1,6 @@
 """The table of clips that stands behind every layout."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePath
@@ -8,6 +9,8 @@ from typing import Literal
 import numpy as np
 
 from asdsweep.storage import fingerprint
+
+MIN_FAULTS = 5  # recordings of one machine, for an AUC and its five folds
 
 Split = Literal["train", "holdout", "test"]
 Edition = Literal["2020", "2021", "2022"]  # of the challenge's rules; 2022's hold until 2025
@@ -22,11 +25,17 @@ class Clip:
     anomalous: bool | None  # None where the label is hidden
     domain: str | None = None
     edition: Edition | None = None
-    digest: str = ""  # of the file's bytes
+    digest: str = ""  # of the file's bytes, and of the stretch where the clip is cut from it
+    start: float | None = None  # seconds into a long recording; None for a whole file
+    seconds: float | None = None  # None for a precomputed log-mel
 
     @property
     def name(self) -> str:
         return PurePath(self.path).name
+
+
+def enough_faults(clips: Iterable[Clip]) -> bool:
+    return len({clip.path for clip in clips if clip.anomalous}) >= MIN_FAULTS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,5 +83,16 @@ class ClipTable:
         """The rows of the test clips that have a label."""
         return np.flatnonzero([c.split == "test" and c.anomalous is not None for c in self.clips])
 
+    @cached_property
+    def measurable(self) -> bool:
+        """Whether the labelled test clips are enough for an AUC."""
+        tested = [self.clips[row] for row in self.labelled]
+        with_normals = {clip.id for clip in tested if not clip.anomalous}
+        return enough_faults(clip for clip in tested if clip.id in with_normals)
+
+    @cached_property
+    def _splits(self) -> np.ndarray:
+        return np.array([clip.split for clip in self.clips])
+
     def rows(self, *splits: Split) -> np.ndarray:
-        return np.flatnonzero([clip.split in splits for clip in self.clips])
+        return np.flatnonzero(np.isin(self._splits, splits))

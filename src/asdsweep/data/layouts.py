@@ -41,6 +41,14 @@ def place(file: Path, root: Path) -> Clip:
     return _in_dcase(file) or _in_folders(file, root)
 
 
+def numbered_id(file: Path) -> str | None:
+    """The ID that a challenge's file name states, or a folder of raw MIMII."""
+    if name := parse_name(file.name):
+        return name.id
+    folders = (_MIMII_ID.fullmatch(folder.name) for folder in file.parents[:2])
+    return next((found[1] for found in folders if found), None)
+
+
 def _in_dcase(file: Path) -> Clip | None:
     name, folder = parse_name(file.name), _DCASE_FOLDER.fullmatch(file.parent.name.lower())
     if not (name and folder):
@@ -95,7 +103,7 @@ def _refuse_ambiguous(files: Sequence[Path], root: Path) -> None:
 
 def _part_noise_levels(clips: list[Clip]) -> list[Clip]:
     """Raw MIMII repeats each machine at three noise levels, which are separate problems."""
-    found = [_noise_level(clip) for clip in clips]
+    found = [noise_level(clip) for clip in clips]
     levels = defaultdict(set)
     for clip, level in zip(clips, found, strict=True):
         levels[clip.machine].add(level)
@@ -107,7 +115,7 @@ def _part_noise_levels(clips: list[Clip]) -> list[Clip]:
     ]
 
 
-def _noise_level(clip: Clip) -> str | None:
+def noise_level(clip: Clip) -> str | None:
     parts = Path(clip.path).parts  # ..., -6dB_fan, fan, id_00, normal, 00000000.wav
     level = len(parts) > 5 and _MIMII_ID.fullmatch(parts[-3]) and _NOISE_LEVEL.match(parts[-5])
     return level[0] if level else None

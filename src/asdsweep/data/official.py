@@ -27,6 +27,12 @@ DCASE_2020 = {
 }
 
 
+def evaluation_ids(machine: str) -> tuple[str, ...]:
+    return {"ToyCar": ("05", "06", "07"), "ToyConveyor": ("04", "05", "06")}.get(
+        machine, ("01", "03", "05")
+    )
+
+
 def is_official(table: ClipTable) -> bool:
     """Whether a table has the development set's counts, and all the additional set or none."""
     official = DCASE_2020.get(table.machine)

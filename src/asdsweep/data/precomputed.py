@@ -36,9 +36,13 @@ def require_recipe(folder: Path, recipe: Recipe) -> None:
 def read_precomputed(path: Path, mels: int) -> np.ndarray:
     """Raises a UserError whose text reads on from the file's name."""
     try:
-        frames = np.load(path).astype(np.float32)
+        return checked_log_mel(np.load(path), mels)
     except (ValueError, EOFError) as error:
         raise UserError("is not a readable .npy array of numbers.") from error
+
+
+def checked_log_mel(frames: np.ndarray, mels: int) -> np.ndarray:
+    frames = frames.astype(np.float32)
     require(
         frames.ndim == 2 and frames.shape[1] == mels,
         f"has the shape {frames.shape}, not (frames, {mels}).",

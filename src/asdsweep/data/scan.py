@@ -1,14 +1,8 @@
-"""Find the sound files below a folder, and notice when they change."""
+"""Find the sound files below a folder."""
 
-import hashlib
-import json
 import os
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from pathlib import Path
-
-from asdsweep.errors import UserError
-from asdsweep.storage import staged
 
 READABLE = {".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".caf", ".w64"}
 # Listed so that they are refused by name, not passed over.
@@ -33,28 +27,3 @@ def _walk(folder: Path, closed: set[Path]) -> Iterator[Path]:
             yield Path(entry)
         elif Path(entry).resolve() not in closed:
             yield from _walk(Path(entry), closed)
-
-
-def digests(paths: Sequence[str], memo: Path) -> list[str]:
-    """Hash each file, reading only those whose size or times changed since the last call."""
-    known = json.loads(memo.read_bytes()) if memo.exists() else {}
-
-    def stamp(path: str) -> list[int]:
-        stat = os.stat(path)
-        return [stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
-
-    def read(path: str) -> list[object]:
-        with open(path, "rb") as file:
-            return [stamps[path], hashlib.file_digest(file, "sha256").hexdigest()[:24]]
-
-    try:
-        stamps = {path: stamp(path) for path in paths}
-        changed = [path for path in paths if path not in known or known[path][0] != stamps[path]]
-        with ThreadPoolExecutor() as pool:
-            known.update(zip(changed, pool.map(read, changed), strict=True))
-    except OSError as error:
-        raise UserError(f"can't read {error.filename}: {error.strerror}.") from error
-    if changed:
-        with staged(memo) as scratch:
-            scratch.write_text(json.dumps(known))
-    return [known[path][1] for path in paths]

@@ -3,14 +3,14 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
 from asdsweep.data.clips import Clip, ClipTable
 from asdsweep.data.layouts import find_clips
-from asdsweep.data.scan import digests
-from asdsweep.data.splits import draw_splits, drop_repeats
+from asdsweep.data.probe import probe
+from asdsweep.data.splits import cut, draw_splits, drop_repeats
 from asdsweep.errors import require
 
 
@@ -31,11 +31,16 @@ class Source(ABC):
     additional: bool = True
     split_seed: int = 0
     channel: int = 0
+    clip_seconds: float = 10.0
 
     def __post_init__(self) -> None:
         for key, share in {"holdout": self.holdout, "test_share": self.test_share}.items():
             require(0 <= share < 1, f"data.{key}={share:g} must be at least 0 and below 1.")
         require(self.channel >= 0, f"data.channel={self.channel} must be 0 or more.")
+        require(
+            0.1 <= self.clip_seconds <= 60,
+            f"data.clip_seconds={self.clip_seconds:g} must be from 0.1 to 60.",
+        )
 
     @property
     @abstractmethod
@@ -62,8 +67,7 @@ class Source(ABC):
         found = sorted({clip.machine for clip in clips})
         self.require_known(machines, found)
         clips = [clip for clip in clips if clip.machine in (machines or found)]
-        hashes = digests([clip.path for clip in clips], out / "cache" / "digests.json")
-        clips = [replace(clip, digest=digest) for clip, digest in zip(clips, hashes, strict=True)]
+        clips = probe(clips, out / "cache" / "files.json")
         return [self._split([c for c in clips if c.machine == m]) for m in machines or found]
 
     def require_known(self, machines: Sequence[str], found: Sequence[str]) -> None:
@@ -76,7 +80,8 @@ class Source(ABC):
     def _split(self, clips: list[Clip]) -> Loaded:
         machine = clips[0].machine
         kept, repeats = drop_repeats(clips)
-        drawn = draw_splits(kept, self.test_share, self.holdout, self.split_seed)
+        pieces = [piece for clip in kept for piece in cut(clip, self.clip_seconds)]
+        drawn = draw_splits(pieces, self.test_share, self.holdout, self.split_seed)
         trained = {clip.id for clip in drawn if clip.split == "train"}
         for clip in clips:
             require(

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import groupby
 from pathlib import PurePath
 
-from asdsweep.data.clips import Clip, Split
+from asdsweep.data.clips import Clip, Split, enough_faults
 from asdsweep.storage import fingerprint
 
 
@@ -23,25 +23,49 @@ def drop_repeats(clips: Sequence[Clip]) -> tuple[list[Clip], list[Clip]]:
     return kept, repeats
 
 
+def cut(recording: Clip, seconds: float) -> list[Clip]:
+    """A recording over twice as long as `seconds` gives clips of that length, less the rest."""
+    if recording.edition or (recording.seconds or 0) <= 2 * seconds:
+        return [recording]
+    starts = (seconds * piece for piece in range(int((recording.seconds or 0) / seconds)))
+    return [
+        replace(recording, start=s, seconds=seconds, digest=f"{recording.digest}@{s:g}+{seconds:g}")
+        for s in starts
+    ]
+
+
 def draw_splits(clips: Sequence[Clip], test_share: float, holdout: float, seed: int) -> list[Clip]:
-    """Give every clip a split. The draw reads no test clip, so new faults never move it."""
+    """Give every clip a split. Which clips train never depends on the test clips."""
     drawn = [clip for clip in clips if clip.split == "test"]
+    # With too few faults for an AUC, the would-be test clips serve the thresholds instead.
+    spare: Split = "test" if enough_faults(drawn) else "holdout"
     normals = sorted((clip for clip in clips if clip.split != "test"), key=_order)
     for _, group in groupby(normals, key=lambda clip: clip.id):
-        pool = sorted(group, key=lambda clip: fingerprint(seed, clip.id, PurePath(clip.path).stem))
-        unsplit = all(clip.split is None for clip in pool)
-        tested = _share(len(pool), test_share if unsplit else 0, spare=len(pool) - 1)
-        held = _share(len(pool), holdout, spare=len(pool) - 1 - tested)
-        splits: list[Split] = ["train"] * len(pool)
-        splits[:tested] = ["test"] * tested
-        splits[tested : tested + held] = ["holdout"] * held
-        drawn += [replace(clip, split=split) for clip, split in zip(pool, splits, strict=True)]
+        recordings = [list(pieces) for _, pieces in groupby(group, key=lambda clip: clip.path)]
+        unsplit = all(pieces[0].split is None for pieces in recordings)
+        if len(recordings) == 1:  # blocks of time, with one clip's gap between them
+            units, gap = [[clip] for clip in reversed(recordings[0])], 1
+        else:
+            units, gap = _shuffled(recordings, seed), 0
+        splits: list[Split | None] = []
+        shares: list[tuple[Split, float]] = [("holdout", holdout), (spare, test_share * unsplit)]
+        for split, share in shares:
+            room = len(units) - 1 - len(splits) - gap
+            if share and room > 0:
+                splits += [split] * min(max(round(len(units) * share), 1), room) + [None] * gap
+        splits += ["train"] * (len(units) - len(splits))
+        drawn += [
+            replace(c, split=s) for unit, s in zip(units, splits, strict=True) if s for c in unit
+        ]
     return sorted(drawn, key=_order)
 
 
-def _share(total: int, share: float, spare: int) -> int:
-    return min(max(round(total * share), 1), spare) if share else 0
+def _shuffled(recordings: list[list[Clip]], seed: int) -> list[list[Clip]]:
+    """By their names, so that a copy in another format splits alike. The longest comes last."""
+    ranked = sorted(recordings, key=lambda r: fingerprint(seed, r[0].id, PurePath(r[0].path).stem))
+    longest = max(reversed(ranked), key=len)
+    return sorted(ranked, key=lambda recording: recording is longest)
 
 
-def _order(clip: Clip) -> tuple[str, str, str]:
-    return clip.id, PurePath(clip.path).stem, clip.path
+def _order(clip: Clip) -> tuple[str, str, str, float]:
+    return clip.id, PurePath(clip.path).stem, clip.path, clip.start or 0

@@ -33,6 +33,10 @@ class Member:
 class Machine:
     ids: tuple[str, ...]
     members: tuple[Member, ...]
+    clip_seconds: float  # the median training clip's
+    longest_seconds: float
+    normals: dict[str, list[float]]  # each ID's held-out scores: the thresholds for any rate
+    thresholds: dict[str, float | None]  # those for the default rate, for the reader
 
 
 @dataclass(frozen=True, kw_only=True)

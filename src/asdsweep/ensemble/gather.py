@@ -7,7 +7,7 @@ from pathlib import Path
 from asdsweep.ensemble.select import Ensemble, Rules, select
 from asdsweep.errors import require
 from asdsweep.runs.results import Result, current, read_results
-from asdsweep.runs.sweeps import Sweep, choose_entries, read_sweeps, read_table
+from asdsweep.runs.sweeps import Sweep, choose_entries, read_sweeps
 from asdsweep.terminal import say
 from asdsweep.tracking.sync import Tracker
 
@@ -26,21 +26,23 @@ class Scope:
 class Gathered:
     sweep: Sweep
     tracker: Tracker
+    results: list[Result]
     ensembles: list[Ensemble]
+    left_out: list[str]  # machines with no usable run
 
 
 def gather(scope: Scope, rules: Rules) -> Gathered:
     sweep, entries = choose_entries(scope.out, scope.sweep)
     tables = sweep.tables
     if scope.runs:
-        everything = [entry for each in read_sweeps(scope.out) for entry in each.entries]
+        known = [entry for each in read_sweeps(scope.out) for entry in each.entries]
         for prefix in scope.runs:
-            found = {entry.run for entry in everything if entry.run.startswith(prefix)}
+            found = {entry.run for entry in known if entry.run.startswith(prefix)}
             require(
                 len(found) == 1,
                 f"--run {prefix} names {len(found)} runs. The leaderboard lists them.",
             )
-        entries = [entry for entry in everything if entry.run.startswith(tuple(scope.runs))]
+        entries = [entry for entry in known if entry.run.startswith(tuple(scope.runs))]
         tables = {entry.machine: entry.table for entry in entries}
     tracker = Tracker(scope.out)
     tracked = tracker.sync()
@@ -52,14 +54,14 @@ def gather(scope: Scope, rules: Rules) -> Gathered:
     require(
         any(usable.values()), f"no usable {model or 'finished'} run. The runs are of: {models}."
     )
-    for machine in (machine for machine, runs in usable.items() if not runs):
+    left_out = [machine for machine, runs in usable.items() if not runs]
+    for machine in left_out:
         say(f"{machine} has no usable {model or 'finished'} run, so it is left out.")
-    ensembles = [
-        select(read_table(scope.out, tables[machine]), runs, rules)
-        for machine, runs in usable.items()
-        if runs
-    ]
-    return Gathered(sweep=sweep, tracker=tracker, ensembles=ensembles)
+    everything = [result for runs in usable.values() for result in runs]
+    ensembles = [select(runs, rules, everything) for runs in usable.values() if runs]
+    return Gathered(
+        sweep=sweep, tracker=tracker, results=results, ensembles=ensembles, left_out=left_out
+    )
 
 
 def _usable(results: Sequence[Result], table: str, model: str | None) -> list[Result]:

@@ -11,9 +11,10 @@ from asdsweep.data.logmel import filter_bank
 from asdsweep.detector.manifest import MANIFEST, Machine, Manifest, Member
 from asdsweep.ensemble.select import Ensemble
 from asdsweep.errors import require
-from asdsweep.report.scores import write_scores
+from asdsweep.runs.score_file import write_scores
 from asdsweep.storage import staged, write_record
 from asdsweep.terminal import short
+from asdsweep.tracking.serving import write_mlmodel
 
 
 def require_replaceable(folder: Path) -> None:
@@ -33,6 +34,7 @@ def save_detector(folder: Path, ensembles: Sequence[Ensemble]) -> None:
         manifest = Manifest(data=table.data, synthetic=table.synthetic, machines=machines)
         write_record(scratch / MANIFEST, manifest)
         write_challenge_files(scratch / "official", ensembles)
+        write_mlmodel(scratch)
         if (folder / MANIFEST).exists():
             shutil.rmtree(_previous(folder), ignore_errors=True)
             folder.rename(_previous(folder))
@@ -40,12 +42,13 @@ def save_detector(folder: Path, ensembles: Sequence[Ensemble]) -> None:
             folder.rmdir()
 
 
-def write_challenge_files(folder: Path, ensembles: Sequence[Ensemble]) -> None:
-    for each in ensembles:
-        write_per_id(folder, SCORES, each.table, each.scores)
+def write_challenge_files(folder: Path, ensembles: Sequence[Ensemble]) -> list[Path]:
+    paths = [path for e in ensembles for path in write_per_id(folder, SCORES, e.table, e.scores)]
     measured = {e.table.machine: e.figures.in_sample for e in ensembles if e.figures.in_sample}
     if measured:
         write_result(folder / "result.csv", measured)
+        paths.append(folder / "result.csv")
+    return paths
 
 
 def _previous(folder: Path) -> Path:
@@ -71,4 +74,12 @@ def _save_machine(folder: Path, ensemble: Ensemble) -> Machine:
         members.append(member)
     table = ensemble.table
     write_scores(folder / f"scores-{table.machine}.csv", table, {"score": ensemble.scores})
-    return Machine(ids=tuple(table.ids), members=tuple(members))
+    thresholds = ensemble.thresholds()
+    return Machine(
+        ids=tuple(table.ids),
+        members=tuple(members),
+        clip_seconds=ensemble.members[0].result.run.clip_seconds,
+        longest_seconds=max(clip.seconds or 0 for clip in table.clips),
+        normals={id: sorted(scores) for id, scores in thresholds.normals.items()},
+        thresholds=thresholds.by_id,
+    )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import combinations
 
@@ -27,6 +27,9 @@ class Evidence:
         scores, anomalous, ids = self.scores[:, clips], self.anomalous[clips], self.ids[clips]
         return Evidence(scores=scores, runs=self.runs, anomalous=anomalous, ids=ids)
 
+    def of(self, candidates: np.ndarray) -> "Evidence":
+        return replace(self, scores=self.scores[candidates], runs=self.runs[candidates])
+
     def mauc(self, scores: np.ndarray) -> np.ndarray:
         return mean_mauc(scores, self.anomalous, self.ids)
 
@@ -36,15 +39,24 @@ class Choice:
     members: np.ndarray  # rows of the candidates, the best first
     weights: np.ndarray
 
+    @classmethod
+    def even(cls, members: np.ndarray) -> "Choice":
+        return cls(members=members, weights=np.full(len(members), 1 / len(members)))
+
     def mix(self, scores: np.ndarray) -> np.ndarray:
         return self.weights @ scores[self.members]
 
 
+def best_of_each_run(merit: np.ndarray, runs: np.ndarray, top: int) -> np.ndarray:
+    """The best candidate of each of the `top` best runs."""
+    ranked = np.argsort(-merit.round(9), kind="stable")
+    _, firsts = np.unique(runs[ranked], return_index=True)
+    return ranked[np.sort(firsts)[:top]]
+
+
 def choose_top(evidence: Evidence, top: int) -> Choice:
-    """The best candidate of each of the `top` best runs, under the best convex weights."""
-    ranked = np.argsort(-evidence.mauc(evidence.scores), kind="stable")
-    _, firsts = np.unique(evidence.runs[ranked], return_index=True)
-    members = ranked[np.sort(firsts)[:top]]
+    """The `top` best runs, under the best convex weights."""
+    members = best_of_each_run(evidence.mauc(evidence.scores), evidence.runs, top)
     grid = simplex(len(members))
     figures = evidence.mauc(grid @ evidence.scores[members])
     return Choice(members=members, weights=grid[figures.round(9).argmax()])
@@ -62,12 +74,15 @@ def simplex(size: int) -> np.ndarray:
     return grid[np.argsort(np.square(grid).sum(axis=1), kind="stable")]
 
 
-def out_of_fold(evidence: Evidence, choose: Callable[[Evidence], Choice]) -> np.ndarray:
-    """Each clip's score under a choice made on the other folds."""
-    shuffled = np.random.default_rng(0).permutation(len(evidence.ids))
+def out_of_fold(
+    evidence: Evidence, choose: Callable[[Evidence], Choice], groups: np.ndarray
+) -> np.ndarray:
+    """Each clip's score under a choice made on the other folds. A group's clips share a fold."""
+    _, firsts, group = np.unique(groups, return_index=True, return_inverse=True)
+    shuffled = np.random.default_rng(0).permutation(np.sort(firsts))
     dealt = shuffled[np.lexsort((evidence.ids[shuffled], evidence.anomalous[shuffled]))]
-    scores = np.empty(len(dealt))
+    scores = np.empty(len(groups))
     for fold in range(FOLDS):
-        unseen = np.isin(np.arange(len(dealt)), dealt[fold::FOLDS])
+        unseen = np.isin(group, group[dealt[fold::FOLDS]])
         scores[unseen] = choose(evidence.on(~unseen)).mix(evidence.scores[:, unseen])
     return scores

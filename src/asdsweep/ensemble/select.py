@@ -1,20 +1,26 @@
 """One machine's ensemble, from its runs' recorded scores."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from statistics import fmean
 from typing import Literal
 
 import numpy as np
 
 from asdsweep.data.clips import ClipTable
-from asdsweep.ensemble.search import Evidence, choose_top, out_of_fold
+from asdsweep.ensemble.search import Choice, Evidence, best_of_each_run, choose_top, out_of_fold
 from asdsweep.errors import require
 from asdsweep.runs.results import Result, labels
+from asdsweep.runs.stand_in import StandInScores
 from asdsweep.scoring.calibration import Scale, constant_scale, standard_scale
 from asdsweep.scoring.metrics import Metrics, evaluate
+from asdsweep.scoring.thresholds import DEFAULT_RATE, Thresholds
 
 MAX_TOP = 20
+
+Basis = Literal["faults", "stand-ins", "other machines"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,25 +52,37 @@ class Candidate:
     def metrics(self) -> Metrics | None:
         return self.result.scored.metrics.get(self.aggregation)
 
+    @property
+    def stand_ins(self) -> StandInScores:
+        return StandInScores.of(self.result.scored, self.aggregation, self.result.table)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Figures:
-    cross_validated: Metrics | None
-    in_sample: Metrics | None
+    cross_validated: Metrics | None = None
+    in_sample: Metrics | None = None
+    out_of_fold: np.ndarray | None = None  # for the labelled clips
 
 
 @dataclass(frozen=True, kw_only=True)
 class Ensemble:
     table: ClipTable
     runs: int  # that it was chosen from
+    basis: Basis  # what it was chosen on
     members: list[Candidate]
     weights: np.ndarray
+    evidence: Evidence  # of the members alone
     scores: np.ndarray  # for every clip of the table
     figures: Figures
     best_single: Figures
 
+    def thresholds(self, rate: float = DEFAULT_RATE) -> Thresholds:
+        return Thresholds.of(self.table, self.scores, rate)
 
-def select(table: ClipTable, results: Sequence[Result], rules: Rules) -> Ensemble:
+
+def select(results: Sequence[Result], rules: Rules, others: Sequence[Result] = ()) -> Ensemble:
+    """`results` are distinct runs on one table, and `others` the runs of all machines."""
+    table = results[0].table
     scale = constant_scale if rules.protocol == "paper" else standard_scale
     names = labels([result.run.params for result in results])
     candidates = [
@@ -76,28 +94,60 @@ def select(table: ClipTable, results: Sequence[Result], rules: Rules) -> Ensembl
     scores = np.array(
         [c.scale(c.result.scored.scores[c.aggregation], table.id_index) for c in candidates]
     )
-    evidence = Evidence(
-        scores=scores,
-        runs=np.array([candidate.result.entry.run for candidate in candidates]),
-        anomalous=table.anomalous,
-        ids=table.id_index,
-    ).on(table.labelled)
-    clips = [table.clips[row] for row in table.labelled]
-
-    def figures(top: int) -> Figures:
-        choose = partial(choose_top, top=top)
-        return Figures(
-            cross_validated=evaluate(out_of_fold(evidence, choose), clips),
-            in_sample=evaluate(choose(evidence).mix(evidence.scores), clips),
-        )
-
+    runs = np.array([candidate.result.entry.run for candidate in candidates])
+    figures = best_single = Figures()
+    basis: Basis = "faults" if table.measurable else "stand-ins"
+    if table.measurable:
+        evidence = Evidence(scores=scores, runs=runs, anomalous=table.anomalous, ids=table.id_index)
+        evidence = evidence.on(table.labelled)
+        figures, best_single = (_figures(evidence, table, top) for top in (rules.top, 1))
+    else:
+        each = [candidate.stand_ins for candidate in candidates]
+        scaled = np.array([c.scale(s.scores, s.ids) for c, s in zip(candidates, each, strict=True)])
+        evidence = Evidence(scores=scaled, runs=runs, anomalous=each[0].altered, ids=each[0].ids)
     choice = choose_top(evidence, rules.top)
+    if not len(table.labelled) and table.clips[0].edition:
+        merit = _elsewhere(candidates, others)
+        if np.isfinite(merit).any():
+            members = best_of_each_run(merit, runs, rules.top)
+            basis, choice = "other machines", Choice.even(members[np.isfinite(merit[members])])
     return Ensemble(
         table=table,
-        runs=len(set(evidence.runs)),
+        runs=len(results),
+        basis=basis,
         members=[candidates[row] for row in choice.members],
         weights=choice.weights,
+        evidence=evidence.of(choice.members),
         scores=choice.mix(scores),
-        figures=figures(rules.top),
-        best_single=figures(1),
+        figures=figures,
+        best_single=best_single,
     )
+
+
+def _figures(evidence: Evidence, table: ClipTable, top: int) -> Figures:
+    clips, choose = [table.clips[row] for row in table.labelled], partial(choose_top, top=top)
+    # The clips of one fault's recording share a fold.
+    groups = np.array(
+        [clip.path if clip.anomalous else f"{clip.path}{clip.start}" for clip in clips]
+    )
+    scores = out_of_fold(evidence, choose, groups)
+    return Figures(
+        cross_validated=evaluate(scores, clips),
+        in_sample=evaluate(choose(evidence).mix(evidence.scores), clips),
+        out_of_fold=scores,
+    )
+
+
+def _elsewhere(candidates: Sequence[Candidate], others: Sequence[Result]) -> np.ndarray:
+    """Each candidate's settings' mean mAUC on the labelled machines; -inf unless run on all."""
+
+    def settings(result: Result, aggregation: str) -> Hashable:
+        return aggregation, *(item for item in result.run.params.items() if item[0] != "machine")
+
+    measured = defaultdict(list)
+    for result in others:
+        for aggregation, metrics in result.scored.metrics.items():
+            measured[settings(result, aggregation)].append(metrics.mauc)
+    found = [measured[settings(c.result, c.aggregation)] for c in candidates]
+    most = max(map(len, found))
+    return np.array([fmean(each) if len(each) == most > 0 else -np.inf for each in found])

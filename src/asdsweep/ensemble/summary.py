@@ -1,56 +1,85 @@
-"""What `ensemble` prints."""
+"""An ensemble in words and figures, for the terminal and the report."""
 
 from collections.abc import Sequence
 
 from asdsweep.ensemble.search import FOLDS
-from asdsweep.ensemble.select import Ensemble, Rules
-from asdsweep.report.leaderboard import AVERAGE
-from asdsweep.scoring.calibration import pooled_ids
+from asdsweep.ensemble.select import Ensemble
+from asdsweep.runs.leaderboard import AVERAGE, STAND_IN
+from asdsweep.runs.stand_in import CAVEAT
 from asdsweep.scoring.metrics import Metrics, summary
+from asdsweep.scoring.thresholds import DEFAULT_RATE, caught
 from asdsweep.terminal import SYNTHETIC, count, percent, say, table
 
+PROTOCOLS = (
+    f"Cross-validated: {FOLDS} folds of test clips, each scored by the others' choice.\n"
+    "In-sample: chosen and measured on the same clips, as in the paper."
+)
 
-def print_summary(ensembles: Sequence[Ensemble], rules: Rules) -> None:
+Table = tuple[list[str], list[list[str]]]  # header and rows
+
+
+def print_summary(ensembles: Sequence[Ensemble]) -> None:
     data = ensembles[0].table.title
     for ensemble in ensembles:
-        members = [
-            [member.label, member.aggregation, f"{weight:.2f}", *_cells([member.metrics])]
-            for member, weight in zip(ensemble.members, ensemble.weights, strict=True)
-        ]
-        totals = [[name, "", "", *cells] for name, *cells in _totals([ensemble]) if cells]
-        table(
-            f"{ensemble.table.machine}, from {count(ensemble.runs, 'run')} on {data}",
-            ["member", "aggregation", "weight", *_figures([ensemble.figures.in_sample])],
-            members + totals,
-            text=2,
-        )
-        if rules.protocol != "paper" and (pooled := pooled_ids(ensemble.table)):
-            say(f"  ID {', '.join(pooled)}: few held-out clips, so the IDs are pooled for scale.")
-    measured = [ensemble for ensemble in ensembles if ensemble.figures.in_sample]
+        title = f"{ensemble.table.machine}, from {count(ensemble.runs, 'run')} on {data}"
+        table(title, *members_table(ensemble), text=2)
+        for note in notes(ensemble):
+            say(f"  {note}")
+    measured = [ensemble for ensemble in ensembles if ensemble.basis == "faults"]
     if len(measured) > 1:
-        header = _figures([ensemble.figures.in_sample for ensemble in measured])
-        table(f"{AVERAGE} on {data}", ["", *header], _totals(measured))
+        table(f"{AVERAGE} on {data}", *totals_table(measured))
     if measured:
-        say(f"\nCross-validated: {FOLDS} folds of test clips, each scored by the others' choice.")
-        say("In-sample: chosen and measured on the same clips, as in the paper.")
+        say(f"\n{PROTOCOLS}")
     if ensembles[0].table.synthetic:
         say(SYNTHETIC)
 
 
-def _totals(ensembles: Sequence[Ensemble]) -> list[list[str]]:
+def members_table(ensemble: Ensemble) -> Table:
+    rows = [
+        [member.label, member.aggregation, f"{weight:.2f}"]
+        for member, weight in zip(ensemble.members, ensemble.weights, strict=True)
+    ]
+    header = ["member", "aggregation", "weight"]
+    if ensemble.basis == "stand-ins":
+        header.append(STAND_IN)
+        rows = [
+            [*row, percent(m.stand_ins.figure)]
+            for row, m in zip(rows, ensemble.members, strict=True)
+        ]
+    elif ensemble.basis == "faults":
+        (_, *figures), totals = totals_table([ensemble])
+        header += figures
+        rows = [[*row, *_cells([m.metrics])] for row, m in zip(rows, ensemble.members, strict=True)]
+        rows += [[name, "", "", *cells] for name, *cells in totals]
+    return header, rows
+
+
+def totals_table(ensembles: Sequence[Ensemble]) -> Table:
     rows = {
         "Ensemble, cross-validated": [e.figures.cross_validated for e in ensembles],
         "Best single run, cross-validated": [e.best_single.cross_validated for e in ensembles],
         "Ensemble, in-sample": [e.figures.in_sample for e in ensembles],
         "Best single run, in-sample": [e.best_single.in_sample for e in ensembles],
     }
-    return [[name, *_cells(machines)] for name, machines in rows.items()]
+    header = summary([e.figures.in_sample for e in ensembles if e.figures.in_sample])
+    return ["", *header], [[name, *_cells(machines)] for name, machines in rows.items()]
 
 
-def _figures(machines: Sequence[Metrics | None]) -> dict[str, float]:
-    measured = [metrics for metrics in machines if metrics]
-    return summary(measured) if measured else {}
+def notes(ensemble: Ensemble) -> list[str]:
+    thresholds, lines = ensemble.thresholds(), []
+    if ensemble.basis == "stand-ins":
+        lines.append(CAVEAT)
+    if ensemble.basis == "other machines":
+        lines.append("It has no labels, so these are the best settings on the machines that do.")
+    if faults := caught(ensemble.table, ensemble.scores, thresholds):
+        chosen_on_them = ", on which it was chosen" * (ensemble.basis == "faults")
+        lines.append(
+            f"Set for {DEFAULT_RATE:.0%} false alarms, it {faults} recorded faults{chosen_on_them}."
+        )
+    if caveat := thresholds.caveat():
+        lines.append(caveat[0].upper() + caveat[1:])
+    return lines
 
 
 def _cells(machines: Sequence[Metrics | None]) -> list[str]:
-    return [percent(value) for value in _figures(machines).values()]
+    return [percent(value) for value in summary([m for m in machines if m]).values()]

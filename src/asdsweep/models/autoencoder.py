@@ -100,6 +100,16 @@ class Reconstructor(Model):
         labels = ids.repeat_interleave(windows.shape[1])[None]
         return windows - self.network(windows.flatten(0, 1), labels).view_as(windows)
 
+    @torch.no_grad()
+    def expected(self, clip: Tensor, id: Tensor) -> Tensor:
+        """Each frame's mean over the windows that hold it."""
+        residual = self.residuals(clip[None], id)[0]
+        rows = torch.arange(len(clip)).unfold(0, self.frames, self.stride).flatten()
+        sums = torch.zeros_like(clip).index_add_(0, rows, residual.flatten(0, 1))
+        return (
+            clip - self.scaler.std * sums / rows.bincount(minlength=len(clip)).clamp(min=1)[:, None]
+        )
+
     def describe(self, clips: Tensor, ids: Tensor) -> tuple[Scores, Tensor]:
         residual = self.residuals(clips, ids).flatten(1, 2)
         scores = {name: aggregate(residual) for name, aggregate in AGGREGATIONS.items()}

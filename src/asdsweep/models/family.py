@@ -25,6 +25,10 @@ class Model(nn.Module, ABC):
     def describe(self, clips: Tensor, ids: Tensor) -> tuple[Scores, Tensor]:
         """(clips, frames, mels) in dB -> the direct scores, and (clips, size) vectors."""
 
+    @abstractmethod
+    def expected(self, clip: Tensor, id: Tensor) -> Tensor:
+        """What a normal unit would have sounded like: (frames, mels) in dB -> the same."""
+
     @torch.no_grad()
     def calibrate(self, train: Spectrograms) -> Scores:
         """Fit the distances on the training clips, and return those clips' scores."""

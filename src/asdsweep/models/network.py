@@ -66,7 +66,7 @@ class Network(Family):
     decay_every: int = 5
     validation: float = 0.0  # the share of training clips kept back to measure the loss
     patience: int | None = None  # epochs without a better validation loss before stopping
-    settle: bool = False  # measure batch-norm's statistics anew under the final weights
+    settle: bool = False  # average the last steps' weights, and measure batch-norm anew
 
     def __post_init__(self) -> None:
         require_positive(self, "frames", "epochs", "windows_per_clip", "learning_rate")

@@ -11,6 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from asdsweep.errors import require
 from asdsweep.models.custom import Custom
 from asdsweep.models.family import Family
 from asdsweep.settings import locate, validate
@@ -41,7 +42,19 @@ def code_key(family: Family) -> str:
         if module.__name__ not in modules:
             modules[module.__name__], imported = _read(module)
             todo += [other for other in imported if _belongs_with(other, module)]
-    return fingerprint(modules)
+    ours = {name: code for name, code in modules.items() if name.startswith("asdsweep.")}
+    theirs = {name: code for name, code in modules.items() if name not in ours}
+    return fingerprint(ours) + (f"+{fingerprint(theirs)}" if theirs else "")
+
+
+def require_same_code(spec: dict[str, Any], key: str) -> None:
+    """Our own models stay true to their saved weights. A user's may have been edited since."""
+    if "+" in key:
+        family = family_from(spec)
+        require(
+            code_key(family).partition("+")[2] == key.partition("+")[2],
+            f"the code of {family.name} has changed since training. Restore it, or sweep again.",
+        )
 
 
 @cache

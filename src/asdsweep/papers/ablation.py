@@ -4,7 +4,6 @@ from collections import defaultdict
 from functools import cache, partial
 from pathlib import Path
 
-from asdsweep.data.clips import ClipTable
 from asdsweep.ensemble.select import Rules, select
 from asdsweep.papers.layout import Line, Pair, mean_pair, print_lines
 from asdsweep.papers.published import ABLATION
@@ -43,7 +42,7 @@ def print_ablation(out: Path, sweep: Sweep) -> None:
                 why = _WHY_SKIPPED.get(step, "it changes nothing")
                 notes.append(f"{step} is skipped where {why}.")
             else:
-                ours[machine] = _figures(step, results, table(results[0].entry.table))
+                ours[machine] = _figures(step, results)
         lines.append(Line(step, ours, ABLATION[step]))
     keys = {results[0].entry.table for results in found.values()} - set(sweep.tables.values())
     tables = [table(key) for key in (*sweep.tables.values(), *keys)]
@@ -62,15 +61,15 @@ def _runs(results: list[Result]) -> set[str]:
     return {result.entry.run for result in results}
 
 
-def _figures(step: str, results: list[Result], table: ClipTable) -> Pair:
+def _figures(step: str, results: list[Result]) -> Pair:
     """The mean over seeds. Of several trials in one step, the best."""
     groups: dict[object, dict[str, Result]] = defaultdict(dict)
     for result in sorted(results, key=lambda result: result.entry.run):
-        if result.entry.table == table.key:
+        if result.entry.table == results[0].entry.table:
             group = result.entry.seed if step == "Ensemble" else result.entry.trial
             groups[group][result.entry.run] = result
     if step == "Ensemble":
-        ensembles = [select(table, [*g.values()], Rules(protocol="paper")) for g in groups.values()]
+        ensembles = [select([*g.values()], Rules(protocol="paper")) for g in groups.values()]
         return mean_pair([e.figures.in_sample for e in ensembles if e.figures.in_sample])
     return max(
         (mean_pair([r.metrics for r in g.values() if r.metrics]) for g in groups.values()), key=sum

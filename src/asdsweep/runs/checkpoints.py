@@ -11,7 +11,7 @@ from safetensors.torch import save
 from asdsweep.storage import FORMAT, staged
 from asdsweep.training.state import MemberState
 
-_GROUPS = ("weights", "moments", "best")
+_GROUPS = ("weights", "moments", "kept")
 
 
 class Checkpoints:
@@ -33,7 +33,7 @@ class Checkpoints:
         name = f"{states[0].epochs}.safetensors"
         for folder, state in zip(self._folders, states, strict=True):
             tensors = {
-                f"{group}/{key}": tensor.clone() if group == "best" else tensor
+                f"{group}/{key}": tensor.clone() if group == "kept" else tensor
                 for group in _GROUPS
                 for key, tensor in getattr(state, group).items()
             }

@@ -3,38 +3,51 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
+from asdsweep.data.clips import ClipTable
 from asdsweep.runs.run import Run, RunFolder, Scored
-from asdsweep.runs.sweeps import Entry
+from asdsweep.runs.stand_in import StandInScores
+from asdsweep.runs.sweeps import Entry, read_table
 from asdsweep.scoring.metrics import Metrics
 
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
     entry: Entry
+    table: ClipTable
     folder: RunFolder
     run: Run
     scored: Scored
 
     @property
+    def aggregation(self) -> str:
+        """The one that the entry asked for."""
+        return self.entry.settings["aggregation"]
+
+    @property
     def metrics(self) -> Metrics | None:
-        """Under the aggregation that the entry asked for."""
-        return self.scored.metrics.get(self.entry.settings["aggregation"])
+        return self.scored.metrics.get(self.aggregation)
+
+    @property
+    def stand_in(self) -> float:
+        return StandInScores.of(self.scored, self.aggregation, self.table).figure
 
 
 def read_results(out: Path, entries: Iterable[Entry]) -> list[Result]:
     """The results of those entries that have finished."""
-
-    @cache
-    def read(run: str, table: str) -> tuple[RunFolder, Run, Scored] | None:
-        folder = RunFolder.of(out, run)
-        finished = folder.scores(table).exists()
-        return (folder, folder.read(), folder.read_scored(table)) if finished else None
-
-    found = ((entry, read(entry.run, entry.table)) for entry in entries)
-    return [Result(entry=e, folder=r[0], run=r[1], scored=r[2]) for e, r in found if r]
+    table, run, scored = (
+        cache(partial(read_table, out)),
+        cache(RunFolder.read),
+        cache(RunFolder.read_scored),
+    )
+    folders = ((entry, RunFolder.of(out, entry.run)) for entry in entries)
+    return [
+        Result(entry=e, table=table(e.table), folder=f, run=run(f), scored=scored(f, e.table))
+        for e, f in folders
+        if f.scores(e.table).exists()
+    ]
 
 
 def current(results: Sequence[Result]) -> list[Result]:

@@ -46,6 +46,7 @@ class Run:
     aggregations: tuple[str, ...]  # the first is the model's default
     losses: tuple[float, ...]
     validation_losses: tuple[float, ...]
+    clip_seconds: float  # the median training clip's
     windows: int
     seconds: float
     execution: Execution
@@ -58,20 +59,34 @@ class Scored:
     """A run's score for each clip of one table, and its metrics there, by aggregation."""
 
     scores: dict[str, np.ndarray]
-    metrics: dict[str, Metrics]  # empty without labels
+    metrics: dict[str, Metrics]  # empty without enough faults
+    stand_ins: dict[str, np.ndarray]
+    stand_in_rows: np.ndarray  # the clip that each was made from
 
     @property
     def diverged(self) -> bool:
         return not all(np.isfinite(scores).all() for scores in self.scores.values())
 
 
+@dataclass(frozen=True)
 class RunFolder:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.record = path / "run.json"
-        self.config = path / "config.yaml"
-        self.weights = path / "model.safetensors"
-        self.training_scores = path / "training-scores.safetensors"
+    path: Path
+
+    @property
+    def record(self) -> Path:
+        return self.path / "run.json"
+
+    @property
+    def config(self) -> Path:
+        return self.path / "config.yaml"
+
+    @property
+    def weights(self) -> Path:
+        return self.path / "model.safetensors"
+
+    @property
+    def training_scores(self) -> Path:
+        return self.path / "training-scores.safetensors"
 
     @classmethod
     def of(cls, out: Path, key: str) -> "RunFolder":
@@ -85,13 +100,19 @@ class RunFolder:
 
     def write_scored(self, table: str, scored: Scored) -> None:
         metrics = adapter(dict[str, Metrics]).dump_json(scored.metrics).decode()
+        arrays = {f"clips/{name}": scores for name, scores in scored.scores.items()}
+        arrays |= {f"stand-ins/{name}": scores for name, scores in scored.stand_ins.items()}
+        arrays["stand-in rows"] = scored.stand_in_rows
         with staged(self.scores(table)) as scratch:
-            scratch.write_bytes(save(scored.scores, {"metrics": metrics}))
+            scratch.write_bytes(save(arrays, {"metrics": metrics}))
 
     def read_scored(self, table: str) -> Scored:
         with safe_open(self.scores(table), "numpy") as file:
+            names = [key.split("/")[1] for key in file.offset_keys() if key.startswith("clips/")]
             return Scored(
-                scores={name: file.get_tensor(name) for name in file.offset_keys()},
+                scores={name: file.get_tensor(f"clips/{name}") for name in names},
+                stand_ins={name: file.get_tensor(f"stand-ins/{name}") for name in names},
+                stand_in_rows=file.get_tensor("stand-in rows"),
                 metrics=adapter(dict[str, Metrics]).validate_json(file.metadata()["metrics"]),
             )
 

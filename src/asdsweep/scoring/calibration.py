@@ -7,7 +7,7 @@ import numpy as np
 from asdsweep.data.clips import ClipTable
 
 CENTRE, SPREAD = 50.0, 10.0
-MIN_OWN = 10  # held-out clips that an ID needs for a scale of its own
+MIN_OWN = 9  # held-out clips that an ID needs for a scale of its own, as for its default threshold
 MIN_POOLED = 5  # below this many in all, the training clips join them
 
 
@@ -20,12 +20,6 @@ class Scale:
 
     def __call__(self, scores: np.ndarray, ids: np.ndarray) -> np.ndarray:
         return np.array(self.gain)[ids] * scores + np.array(self.offset)[ids]
-
-
-def pooled_ids(table: ClipTable) -> list[str]:
-    """The IDs that have too few held-out clips for a scale of their own."""
-    held = np.bincount(table.id_index[table.rows("holdout")], minlength=len(table.ids))
-    return [id for id, clips in zip(table.ids, held, strict=True) if clips < MIN_OWN]
 
 
 def standard_scale(scores: np.ndarray, table: ClipTable) -> Scale:

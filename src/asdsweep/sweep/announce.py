@@ -39,7 +39,7 @@ def announce_data(wanted: Sequence[Wanted]) -> None:
                 for id in loaded.table.ids
                 if bool(counts[id, "test", True]) != bool(counts[id, "test", False])
             ]
-            if partial and any(clip.anomalous for clip in clips):
+            if partial and loaded.table.measurable:
                 notes.append(
                     f"{machine}: the metrics leave out ID {', '.join(partial)}, "
                     "whose test clips all have one label."
@@ -47,6 +47,11 @@ def announce_data(wanted: Sequence[Wanted]) -> None:
             if isinstance(source, Dcase2020) and not is_official(loaded.table):
                 notes.append(
                     f"{machine}: these are not the official counts. Is a folder incomplete?"
+                )
+            if long := {clip.path for clip in clips if clip.start is not None}:
+                notes.append(
+                    f"{machine}: cut {count(len(long), 'long recording')} "
+                    f"into clips of {source.clip_seconds:g} s."
                 )
             if loaded.repeats:
                 notes.append(

@@ -9,7 +9,7 @@ from filelock import FileLock
 
 from asdsweep.errors import require
 from asdsweep.papers.tables import print_paper_table
-from asdsweep.report.leaderboard import print_leaderboard
+from asdsweep.runs.leaderboard import print_leaderboard
 from asdsweep.runs.results import labels, read_results
 from asdsweep.runs.sweeps import Entry, Sweep, write_sweep, write_table
 from asdsweep.storage import fingerprint

@@ -87,7 +87,7 @@ def cache_features(out: Path, wanted: Sequence[Wanted]) -> None:
     for each in wanted:
         needs = frames[each.table.key]
         needs[each.spec.recipe] = max(needs.get(each.spec.recipe, 0), each.model.frames)
-        clips[each.table.key] = (*each.table.clips, *each.loaded.repeats)
+        clips[each.table.key] = each.table.clips
     problems: dict[str, str] = {}
     for table, needs in frames.items():
         problems |= fill_caches(out, clips[table], list(needs))
@@ -96,5 +96,13 @@ def cache_features(out: Path, wanted: Sequence[Wanted]) -> None:
             for clip in clips[table]:
                 if clip.path not in problems and (has := index[clip.digest][1]) < needed:
                     problems[clip.path] = f"is shorter than a window: {has} frames of {needed}."
+    bad = {
+        clip.digest: problems[clip.path]
+        for each in clips.values()
+        for clip in each
+        if clip.path in problems
+    }
+    repeats = {clip for each in wanted for clip in each.loaded.repeats}
+    problems |= {clip.path: bad[clip.digest] for clip in repeats if clip.digest in bad}
     lines = [f"  {short(Path(path))} {problem}" for path, problem in sorted(problems.items())]
     require(not lines, "\n".join([f"mend or remove {count(len(lines), 'file')}:", *lines]))

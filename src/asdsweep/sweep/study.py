@@ -34,16 +34,20 @@ def sync_studies(out: Path, sweep: Sweep, results: Sequence[Result]) -> None:
             identity = result.entry.run, *sorted(params.items())
             if result.entry.machine != machine or identity in told:
                 continue
-            if result.metrics or result.scored.diverged:
-                told.add(identity)
-                trial = optuna.trial.create_trial(
-                    state=TrialState.COMPLETE if result.metrics else TrialState.FAIL,
-                    value=result.metrics.mauc if result.metrics else None,
-                    params=params,
-                    distributions={key: space[key] for key in params},
-                    user_attrs={"run": result.entry.run},
-                )
-                study.add_trial(trial)
+            told.add(identity)
+            failed = result.scored.diverged
+            trial = optuna.trial.create_trial(
+                state=TrialState.FAIL if failed else TrialState.COMPLETE,
+                value=None
+                if failed
+                else result.metrics.mauc
+                if result.metrics
+                else result.stand_in,
+                params=params,
+                distributions={key: space[key] for key in params},
+                user_attrs={"run": result.entry.run, "on_stand_ins": not result.table.measurable},
+            )
+            study.add_trial(trial)
 
 
 def _params(entry: Entry) -> dict[str, float | str]:

@@ -6,8 +6,9 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
+from statistics import median_low
 
 import numpy as np
 import psutil
@@ -16,6 +17,8 @@ import torch
 from filelock import FileLock
 
 from asdsweep.data.cache import FeatureCache
+from asdsweep.data.spectrograms import Spectrograms
+from asdsweep.data.stand_ins import make_stand_ins, source_rows
 from asdsweep.models.network import Network
 from asdsweep.models.spec import family_from
 from asdsweep.models.weights import load_model, save_model
@@ -64,6 +67,18 @@ class _Worker:
         self.clips = cached.to(job.execution.device)
         self.train = self.clips.take(self.table.rows("train"))
 
+    @cached_property
+    def stand_ins(self) -> Spectrograms:
+        return make_stand_ins(self.clips.take(source_rows(self.table)))
+
+    @property
+    def clip_seconds(self) -> float:
+        recipe, rows = self.job.orders[0].spec.recipe, self.table.rows("train")
+        from_frames = (self.train.lengths * recipe.hop / recipe.sample_rate).tolist()
+        return median_low(
+            self.table.clips[r].seconds or s for r, s in zip(rows, from_frames, strict=True)
+        )
+
     def work(self) -> None:
         orders = self.job.unfinished(self.out)
         untrained = [order for order in orders if not self._folder(order).path.exists()]
@@ -107,6 +122,7 @@ class _Worker:
             aggregations=family_from(order.spec.model).aggregations,
             losses=fitted.state.losses,
             validation_losses=fitted.state.validation_losses,
+            clip_seconds=self.clip_seconds,
             windows=fitted.state.windows,
             seconds=fitted.state.seconds,
             execution=self.job.execution,
@@ -131,9 +147,12 @@ class _Worker:
             scores[name] = np.empty(len(table.clips), np.float32)
             scores[name][table.rows("train")] = trained
             scores[name][unseen] = new[name].cpu().numpy() if new else []
-        scored = Scored(scores=scores, metrics={})
+        stand_ins = {name: s.cpu().numpy() for name, s in model.score(self.stand_ins).items()}
+        scored = Scored(
+            scores=scores, metrics={}, stand_ins=stand_ins, stand_in_rows=source_rows(table)
+        )
         labelled = [table.clips[row] for row in table.labelled]
-        for name in () if scored.diverged else scores:
+        for name in scores if table.measurable and not scored.diverged else ():
             if metrics := evaluate(scores[name][table.labelled], labelled):
                 scored.metrics[name] = metrics
         folder.write_scored(table.key, scored)

@@ -15,7 +15,7 @@ from mlflow.entities import Experiment, Run, ViewType
 EXPERIMENT = "asdsweep"
 VIEW = "runs"
 _COLUMNS = {
-    "metrics": ("mauc", "auc", "pauc"),
+    "metrics": ("mauc", "auc", "pauc", "stand_in"),
     "params": ("machine", "model", "alpha", "C", "mels", "loss", "seed"),
     "tags": ("data",),
 }

@@ -2,24 +2,29 @@
 
 import math
 import tempfile
-import time
-from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 from shutil import copyfile
 
-from mlflow.entities import Metric, Param, Run, RunTag
+from mlflow.entities import Metric, Run
 
 from asdsweep.challenge.files import write_official
-from asdsweep.data.clips import ClipTable
-from asdsweep.report.scores import write_scores
 from asdsweep.runs.results import Result, labels, read_results
 from asdsweep.runs.run import RunFolder
-from asdsweep.runs.sweeps import Entry, read_sweeps, read_table
-from asdsweep.tracking.metrics import by_id, means
+from asdsweep.runs.score_file import write_scores
+from asdsweep.runs.stand_in import StandInScores
+from asdsweep.runs.sweeps import Entry, read_sweeps
+from asdsweep.tracking.metrics import (
+    TABLE,
+    as_metrics,
+    as_params,
+    by_id,
+    data_tags,
+    means,
+    milliseconds,
+)
 from asdsweep.tracking.store import Store
 
-_RUN, _TABLE = "run.key", "data.fingerprint"
+_RUN = "run.key"
 
 
 class Tracker:
@@ -41,7 +46,6 @@ class Tracker:
                 if RunFolder.of(self.out, entry.run).scores(entry.table).exists():
                     first.setdefault(entry.run, (sweep.name, f"{entry.machine} {name}"))
                     last[entry.run] = entry
-        table = cache(lambda key: read_table(self.out, key))
         with self.store.lock:
             known = {run.data.tags.get(_RUN): run for run in self.store.runs()}
             deleted = {key for key, run in known.items() if run.info.lifecycle_stage == "deleted"}
@@ -49,28 +53,12 @@ class Tracker:
                 entry
                 for key, entry in last.items()
                 if key not in deleted
-                and (key not in known or known[key].data.tags.get(_TABLE) != entry.table)
+                and (key not in known or known[key].data.tags.get(TABLE) != entry.table)
             ]
             for result in read_results(self.out, stale):
                 run = known.get(result.entry.run) or self._create(result, *first[result.entry.run])
-                self._log(run, result, table(result.entry.table))
+                self._log(run, result)
         return set(last) - deleted
-
-    def log_ensemble(
-        self,
-        sweep: str,
-        table: ClipTable,
-        params: dict[str, str],
-        figures: dict[str, float],
-        detector: Path,
-    ) -> None:
-        client, name = self.store.client, f"{table.machine} ensemble"
-        with self.store.lock:
-            id = client.create_run(self.store.experiment, None, {"sweep": sweep}, name).info.run_id
-            client.set_terminated(id, "KILLED")  # how it stays, should we be
-            client.log_batch(id, _as_metrics(figures), _as_params(params), _data_tags(table))
-            client.log_artifacts(id, str(detector), "detector")
-            client.set_terminated(id, "FINISHED")
 
     def _create(self, result: Result, sweep: str, name: str) -> Run:
         record = result.run
@@ -82,17 +70,22 @@ class Tracker:
             "precision": record.execution.precision,
             **{f"version.{library}": version for library, version in record.versions.items()},
         }
-        began = _milliseconds(record.finished - record.seconds)
+        began = milliseconds(record.finished - record.seconds)
         return self.store.client.create_run(self.store.experiment, began, tags, name)
 
-    def _log(self, run: Run, result: Result, table: ClipTable) -> None:
+    def _log(self, run: Run, result: Result) -> None:
         client, id, record = self.store.client, run.info.run_id, result.run
-        finished = _milliseconds(record.finished)
+        table, finished = result.table, milliseconds(record.finished)
         figures = {"windows_trained": float(record.windows), "training_seconds": record.seconds}
         for aggregation, metrics in result.scored.metrics.items():
             figures |= means(metrics, f"/{aggregation}")
             if aggregation == record.aggregations[0]:
                 figures |= means(metrics) | by_id(metrics)
+        for aggregation in () if result.scored.diverged else record.aggregations:
+            figures[f"stand_in/{aggregation}"] = StandInScores.of(
+                result.scored, aggregation, table
+            ).figure
+            figures.setdefault("stand_in", figures[f"stand_in/{aggregation}"])
         # A metric can't be removed, so one that the new test clips don't give becomes NaN.
         figures = {
             key: math.nan for key in run.data.metrics if "auc" in key or "official" in key
@@ -103,7 +96,7 @@ class Tracker:
             for name, losses in curves.items()
             for epoch, loss in enumerate(losses, start=1)
         ]
-        client.log_batch(id, [*points, *_as_metrics(figures)], _as_params(record.params))
+        client.log_batch(id, [*points, *as_metrics(figures)], as_params(record.params))
         with tempfile.TemporaryDirectory() as scratch:
             write_scores(Path(scratch, "scores.csv"), table, result.scored.scores)
             if not result.scored.diverged:
@@ -114,20 +107,4 @@ class Tracker:
                 copyfile(path, Path(scratch, path.name))
             client.log_artifacts(id, scratch)
         client.set_terminated(id, "FAILED" if result.scored.diverged else "FINISHED", finished)
-        client.log_batch(id, tags=_data_tags(table))  # last, since it marks the run as whole
-
-
-def _data_tags(table: ClipTable) -> Sequence[RunTag]:
-    return RunTag("data", table.title), RunTag(_TABLE, table.key)
-
-
-def _as_metrics(figures: dict[str, float]) -> list[Metric]:
-    return [Metric(key, value, _milliseconds(time.time()), 0) for key, value in figures.items()]
-
-
-def _as_params(params: dict[str, str]) -> list[Param]:
-    return [Param(key, value) for key, value in params.items()]
-
-
-def _milliseconds(seconds: float) -> int:
-    return round(1000 * seconds)
+        client.log_batch(id, tags=data_tags(table))  # last, since it marks the run as whole

@@ -8,6 +8,7 @@ from dataclasses import replace
 import pytorch_lightning as pl
 import torch
 from torch import Tensor
+from torch.optim.swa_utils import AveragedModel
 
 from asdsweep.data.spectrograms import Spectrograms
 from asdsweep.models.network import Network
@@ -16,6 +17,7 @@ from asdsweep.training.hardware import Execution
 from asdsweep.training.sampler import Draws, Sampler, epoch_seed, split_validation
 from asdsweep.training.state import MemberState, stack, unstack
 
+_LONGEST_TAIL = 400
 _MOMENTS = ("exp_avg", "exp_avg_sq")
 # Lightning's own work in a step is as long as a GPU's, so each of its steps holds many of ours.
 _STEPS_AT_ONCE = {"cpu": 16, "cuda": 512}
@@ -92,10 +94,22 @@ class Cohort(pl.LightningModule):
         decays = self.epoch // self.settings.decay_every
         self.rate.fill_(self.settings.learning_rate * self.settings.decay**decays)
         self.total.zero_()
+        self._left = self.sampler.steps
+        self._average = AveragedModel(self.objective.network) if self._tail else None
+
+    @property
+    def _tail(self) -> int:
+        """Over how many of this epoch's last steps the weights are averaged."""
+        settings, steps = self.settings, self.sampler.steps
+        last = settings.settle and not settings.patience and self.epoch == settings.epochs - 1
+        return min(_LONGEST_TAIL, steps, steps * settings.epochs // 10) if last else 0
 
     def training_step(self, steps: Draws) -> None:
         for draws in zip(*steps, strict=True):
             self._take_step(Draws(*draws))
+            self._left -= 1
+            if self._average and self._left < self._tail:
+                self._average.update_parameters(self.objective.network)
 
     def _step(self, draws: Draws) -> None:
         self.adam.zero_grad()
@@ -118,19 +132,21 @@ class Cohort(pl.LightningModule):
             for kind in _MOMENTS
         }
         weights, adam = unstack(network.state_dict(), members), unstack(moments, members)
+        averaged = unstack(self._average.module.state_dict(), members) if self._average else None
         seconds = (time.perf_counter() - self._began) / members
         for member, state in enumerate(self.states):
             state = replace(
                 state,
                 weights=weights[member],
                 moments=adam[member],
+                kept=averaged[member] if averaged else state.kept,
                 losses=(*state.losses, losses[member]),
                 validation_losses=(*state.validation_losses, *validation[member : member + 1]),
                 windows=state.windows + self.sampler.windows,
                 seconds=state.seconds + seconds,
             )
             improved = self.settings.patience and self.validation and not state.epochs_since_best
-            self.states[member] = replace(state, best=state.weights) if improved else state
+            self.states[member] = replace(state, kept=state.weights) if improved else state
         self.trainer.should_stop = self.finished
 
     @torch.no_grad()

@@ -49,7 +49,7 @@ def fit(
         _train(cohort, on_windows, on_epoch)
     fitted = []
     for settings, state in zip(members, cohort.states, strict=True):
-        weights = state.best or state.weights
+        weights = state.kept or state.weights
         if settings.settle:
             weights = settle(settings, weights, cohort)
         model = settings.build(clips.mels, clips.id_count)

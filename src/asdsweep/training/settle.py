@@ -1,7 +1,7 @@
 """Batch-norm's statistics under the final weights, as Ioffe and Szegedy prescribe for inference.
 
-Running averages trail the weights by about 100 steps. That leaves a constant offset in each band's
-residual, which `e1` and `e2` take for a fault, and after a short schedule they haven't converged.
+Running averages trail the weights by about 100 steps, so they fit neither the last nor the
+averaged weights, and after a short schedule they have not converged.
 """
 
 from typing import Any

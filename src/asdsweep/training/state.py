@@ -13,7 +13,7 @@ Tensors = dict[str, Tensor]
 class MemberState:
     weights: Tensors = field(default_factory=dict)
     moments: Tensors = field(default_factory=dict)  # Adam's, as "<moment>:<parameter>"
-    best: Tensors = field(default_factory=dict)  # the weights to keep, under early stopping
+    kept: Tensors = field(default_factory=dict)  # if not the last weights: the best, or the mean
     losses: tuple[float, ...] = ()  # one per finished epoch
     validation_losses: tuple[float, ...] = ()
     windows: int = 0

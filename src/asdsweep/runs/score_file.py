@@ -10,9 +10,18 @@ from asdsweep.storage import write_csv
 
 def write_scores(path: Path, table: ClipTable, scores: dict[str, np.ndarray]) -> None:
     """One line for each held-out and test clip, with a column for each of `scores`."""
-    lines: list[list[object]] = [["file", "id", "split", "anomalous", *scores]]
+    lines: list[list[object]] = [["file", "start", "id", "split", "anomalous", *scores]]
     for row in table.rows("holdout", "test"):
         clip = table.clips[row]
         label = "" if clip.anomalous is None else int(clip.anomalous)
-        lines.append([clip.path, clip.id, clip.split, label, *(s[row] for s in scores.values())])
+        lines.append(
+            [
+                clip.path,
+                clip.start or 0,
+                clip.id,
+                clip.split,
+                label,
+                *(s[row] for s in scores.values()),
+            ]
+        )
     write_csv(path, lines)

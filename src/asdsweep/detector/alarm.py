@@ -1,0 +1,47 @@
+"""An alarm needs several flagged pieces close together, since one in ten is flagged by chance."""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+
+from asdsweep.errors import require
+
+_DAY, _LONGEST = 86_400, 1000
+
+
+@dataclass(frozen=True)
+class AlarmRule:
+    """The alarm is on while at least `k` of the last `n` pieces are flagged."""
+
+    k: int = 6
+    n: int = 8
+
+    def __post_init__(self) -> None:
+        require(
+            1 <= self.k <= self.n <= _LONGEST,
+            f"an alarm of {self.k} in {self.n} needs 1 <= k <= n <= {_LONGEST}.",
+        )
+
+    def per_day(self, rate: float, seconds: float) -> float:
+        """How often a sound machine starts an alarm, if its pieces are flagged independently.
+
+        One starts when a flagged piece enters, a clear one leaves, and k - 1 between are flagged.
+        """
+        starts = (
+            math.comb(self.n - 1, self.k - 1) * rate**self.k * (1 - rate) ** (self.n - self.k + 1)
+        )
+        return starts * _DAY / seconds
+
+
+class Alarm:
+    """The state of one unit's alarm. Pass it to several calls to carry it from file to file."""
+
+    def __init__(self, rule: AlarmRule | None = None) -> None:
+        self.rule = rule or AlarmRule()
+        self._flags: deque[bool] = deque(maxlen=self.rule.n)
+
+    def hear(self, anomalous: bool | None) -> bool:
+        """Take in a verdict, if there is one, and say whether the alarm is on."""
+        if anomalous is not None:
+            self._flags.append(anomalous)
+        return sum(self._flags) >= self.rule.k

@@ -1,0 +1,126 @@
+"""The saved detector, for Python."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from asdsweep.detector.alarm import Alarm
+from asdsweep.detector.identify import identify
+from asdsweep.detector.manifest import MANIFEST, Manifest
+from asdsweep.detector.pieces import Piece, from_file, from_samples
+from asdsweep.detector.scorer import Scorer
+from asdsweep.errors import UserError, require
+from asdsweep.scoring.thresholds import DEFAULT_RATE, Thresholds
+from asdsweep.storage import read_record
+from asdsweep.terminal import short
+
+Recording = str | os.PathLike[str] | np.ndarray
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prediction:
+    """What the detector makes of one piece of a recording."""
+
+    machine: str
+    id: str
+    start: float
+    """Seconds from the start of the recording."""
+    seconds: float
+    score: float | None
+    """Higher is odder. None for digital silence."""
+    threshold: float | None
+    """None where too few normal clips were held out for the false-alarm rate."""
+    anomalous: bool | None
+    """Whether the score is above the threshold. None without either."""
+    alarm: bool
+    """Whether enough of the last pieces were anomalous."""
+
+    @property
+    def verdict(self) -> str:
+        if self.score is None:
+            return "no signal"
+        return {None: "no verdict", False: "normal", True: "anomalous"}[self.anomalous]
+
+
+class Detector:
+    """Scores recordings, on the CPU, with the ensembles that `asdsweep ensemble` saved."""
+
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
+        self.folder, self.manifest = folder, manifest
+        self._scorers = {name: Scorer(folder, each) for name, each in manifest.machines.items()}
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Detector":
+        """Open a detector's folder, such as `outputs/ensemble`."""
+        folder = Path(os.path.abspath(path))
+        require(
+            (folder / MANIFEST).is_file(),
+            f"{short(folder)} is not a detector: it has no {MANIFEST}. "
+            "`asdsweep ensemble` saves one in outputs/ensemble.",
+        )
+        return cls(folder, read_record(folder / MANIFEST, Manifest))
+
+    @property
+    def machines(self) -> dict[str, tuple[str, ...]]:
+        """Each machine's IDs."""
+        return {name: machine.ids for name, machine in self.manifest.machines.items()}
+
+    def scorer(self, machine: str) -> Scorer:
+        return self._scorers[machine]
+
+    def thresholds(self, machine: str, false_alarm_rate: float = DEFAULT_RATE) -> Thresholds:
+        return Thresholds(self.manifest.machines[machine].normals, false_alarm_rate)
+
+    def score(
+        self,
+        recording: Recording,
+        sample_rate: float | None = None,
+        *,
+        machine: str | None = None,
+        id: str | None = None,
+        false_alarm_rate: float = DEFAULT_RATE,
+        alarm: Alarm | None = None,
+    ) -> list[Prediction]:
+        """One prediction for a clip, or one for each piece of a long recording.
+
+        `recording` is a path, or samples with their `sample_rate`, shaped (samples,) or
+        (samples, channels). `machine` and `id` are needed only where the path doesn't show them
+        and there are several. Raises UserError for a recording that can't be scored.
+        """
+        path = None if isinstance(recording, np.ndarray) else Path(os.path.abspath(recording))
+        machine, id = identify(self.manifest.machines, path, machine, id)
+        scorer, thresholds = self.scorer(machine), self.thresholds(machine, false_alarm_rate)
+        if isinstance(recording, np.ndarray):
+            if sample_rate is None:
+                raise UserError("samples need their sample_rate.")
+            pieces = from_samples(recording, sample_rate, scorer.machine, scorer.banks)
+        else:
+            pieces = from_file(Path(os.path.abspath(recording)), scorer.machine, scorer.banks)
+        try:
+            return [
+                each for each, _ in self.judge(pieces, machine, id, thresholds, alarm or Alarm())
+            ]
+        except UserError as error:
+            raise UserError(f"{short(path) if path else 'the array'} {error}") from error
+
+    def judge(
+        self, pieces: Iterator[Piece], machine: str, id: str, thresholds: Thresholds, alarm: Alarm
+    ) -> Iterator[tuple[Prediction, Piece]]:
+        threshold = thresholds.by_id[id]
+        for piece in pieces:
+            score = self.scorer(machine).score(piece.features, id) if piece.features else None
+            anomalous = None if score is None or threshold is None else score > threshold
+            prediction = Prediction(
+                machine=machine,
+                id=id,
+                start=piece.start,
+                seconds=piece.seconds,
+                score=score,
+                threshold=threshold,
+                anomalous=anomalous,
+                alarm=alarm.hear(anomalous),
+            )
+            yield prediction, piece

@@ -1,0 +1,56 @@
+"""One machine's members, loaded and mixed."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load
+from torch import Tensor
+
+from asdsweep.data.logmel import Recipe
+from asdsweep.data.spectrograms import Spectrograms
+from asdsweep.detector.manifest import Machine
+from asdsweep.errors import UserError, require
+from asdsweep.models.spec import require_same_code
+from asdsweep.models.weights import load_model
+
+
+class Scorer:
+    def __init__(self, folder: Path, machine: Machine) -> None:
+        self.machine = machine
+        self.members = sorted((m for m in machine.members if m.weight), key=lambda m: -m.weight)
+        for member in self.members:
+            require_same_code(member.model, member.code)
+        try:
+            self.models = [
+                load_model(m.model, m.recipe.mels, len(machine.ids), folder / m.weights_file)
+                for m in self.members
+            ]
+            self.banks = {
+                m.recipe: load((folder / m.bank_file).read_bytes())["bank"] for m in self.members
+            }
+        except SafetensorError as error:
+            raise UserError(f"a file in {folder} is damaged ({error}). Copy it again.") from error
+
+    def score(self, features: Mapping[Recipe, Tensor], id: str) -> float:
+        index, total = self.machine.ids.index(id), 0.0
+        for member, model in zip(self.members, self.models, strict=True):
+            frames, needed = features[member.recipe], member.model["frames"]
+            require(
+                len(frames) >= needed,
+                f"is shorter than a window: {len(frames)} frames of {needed}.",
+            )
+            clip = Spectrograms.of([frames], torch.tensor([index]), len(self.machine.ids))
+            raw = model.score(clip)[member.aggregation].numpy()
+            total += member.weight * float(member.scale(raw, np.array([index]))[0])
+        require(math.isfinite(total), "is too loud to score: its samples lie far outside -1 to 1.")
+        return total
+
+    def expected(self, features: Mapping[Recipe, Tensor], id: str) -> tuple[Recipe, Tensor, Tensor]:
+        """The heaviest member's recipe, the log-mel that it heard, and the one that it expected."""
+        recipe = self.members[0].recipe
+        index = torch.tensor([self.machine.ids.index(id)])
+        return recipe, features[recipe], self.models[0].expected(features[recipe], index)

@@ -1,0 +1,131 @@
+"""The `report` command: one HTML page that needs no network."""
+
+import base64
+import tempfile
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+
+import jinja2
+import numpy as np
+
+from asdsweep.detector.detector import Detector
+from asdsweep.detector.plot import png
+from asdsweep.ensemble.gather import Scope, gather
+from asdsweep.ensemble.save import save_detector
+from asdsweep.ensemble.select import Ensemble, Rules
+from asdsweep.ensemble.summary import PROTOCOLS, Table, members_table, notes, totals_table
+from asdsweep.ensemble.track import run_of
+from asdsweep.report.clip_figures import cached_features, distributions, reconstructions
+from asdsweep.report.figures import heat_maps, roc_curves, weight_triangle
+from asdsweep.runs.leaderboard import AVERAGE, Row, as_table, boards
+from asdsweep.storage import staged
+from asdsweep.terminal import printable, say, short
+
+_WORST = 5
+_CAPTIONS = {
+    "distributions": (
+        "Scores",
+        "Each ID's clips. A fault should lie to the right of the threshold.",
+    ),
+    "roc": ("ROC curves", "Cross-validated. The pAUC is the area within the shaded band."),
+    "weights": ("Weights", "Every mix of the three members. The red dot is the one chosen."),
+    "reconstructions": ("Reconstructions", "What the heaviest member heard, and what it expected."),
+    "heat-maps": ("alpha × C", "Each cell is the best trial with those values."),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Section:
+    ensemble: Ensemble
+    members: Table
+    notes: list[str]
+    leaderboard: Table
+    figures: dict[str, bytes]
+    worst: dict[str, Table]
+
+
+def write_report(scope: Scope, rules: Rules) -> None:
+    found = gather(scope, rules)
+    ranked = boards(found.results)
+    with tempfile.TemporaryDirectory() as scratch:
+        save_detector(Path(scratch, "detector"), found.ensembles)
+        detector = Detector.load(Path(scratch, "detector"))
+        sections = [
+            _section(scope.out, e, detector, ranked[e.table.machine]) for e in found.ensembles
+        ]
+        for section in sections:
+            run = run_of(found, section.ensemble, rules)
+            for name, picture in section.figures.items():
+                Path(scratch, f"{name}.png").write_bytes(picture)
+                found.tracker.store.client.log_artifact(
+                    run, str(Path(scratch, f"{name}.png")), "figures"
+                )
+    measured = [ensemble for ensemble in found.ensembles if ensemble.basis == "faults"]
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
+    page = environment.from_string((files(__package__) / "page.html").read_text("utf-8")).render(
+        table=found.ensembles[0].table,
+        sections=sections,
+        captions=_CAPTIONS,
+        protocols=PROTOCOLS.splitlines() if measured else [],
+        totals=totals_table(measured) if len(measured) > 1 else None,
+        average=as_table(ranked[AVERAGE]) if AVERAGE in ranked else None,
+    )
+    with staged(scope.out / "report.html") as target:
+        target.write_text(printable(page), encoding="utf-8")
+    say(f"Wrote {short(scope.out / 'report.html')}")
+
+
+def _section(out: Path, ensemble: Ensemble, detector: Detector, rows: list[Row]) -> Section:
+    scorer = detector.scorer(ensemble.table.machine)
+    features = cached_features(out, ensemble.table, scorer)
+    figures = {
+        "distributions": distributions(ensemble, scorer, features),
+        "roc": roc_curves(ensemble),
+        "weights": weight_triangle(ensemble),
+        "reconstructions": reconstructions(ensemble, scorer, features),
+        "heat-maps": heat_maps(rows),
+    }
+    uncached = ["Run the sweep again to restore the deleted cache, and with it the spectrograms."]
+    return Section(
+        ensemble=ensemble,
+        members=members_table(ensemble),
+        notes=notes(ensemble) + uncached * (features is None),
+        leaderboard=as_table(rows),
+        figures={name: png(figure) for name, figure in figures.items() if figure},
+        worst=_worst(ensemble),
+    )
+
+
+def _worst(ensemble: Ensemble) -> dict[str, Table]:
+    """The clips furthest on the wrong side of their threshold, or with none, of the others."""
+    table, thresholds = ensemble.table, ensemble.thresholds().by_id
+    limits = np.array(list(thresholds.values()), dtype=float)[table.id_index]
+    margins, judged = ensemble.scores - np.nan_to_num(limits), bool(np.isfinite(limits).all())
+    titles = {
+        True: "Worst misses" if judged else "Faults with the lowest scores",
+        False: "Worst false alarms" if judged else "Normal clips with the highest scores",
+        None: "Oddest unlabelled clips",
+    }
+    worst = {}
+    for label, title in titles.items():
+        rows = [row for row in table.rows("holdout", "test") if table.clips[row].anomalous is label]
+        wrong = [r for r in rows if label is None or not judged or (margins[r] > 0) != label]
+        cells = []
+        for row in sorted(wrong, key=lambda row: margins[row] * (1 if label else -1))[:_WORST]:
+            clip = table.clips[row]
+            name = "/".join(Path(clip.path).parts[-2:]) + (
+                "" if clip.start is None else f" at {clip.start:g} s"
+            )
+            cells.append(
+                [
+                    name,
+                    clip.id,
+                    f"{ensemble.scores[row]:.1f}",
+                    f"{limits[row]:.1f}" if judged else "-",
+                ]
+            )
+        if rows:
+            worst[title] = ["clip", "ID", "score", "threshold"], cells
+    return worst

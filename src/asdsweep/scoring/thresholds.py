@@ -1,0 +1,85 @@
+"""Thresholds for a false-alarm rate, from normal clips that no model was fitted on."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+
+from asdsweep.data.clips import ClipTable, Split
+from asdsweep.errors import require
+
+DEFAULT_RATE = 0.1
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    normals: Mapping[str, Sequence[float]]  # the held-out clips' scores by ID, on one scale
+    rate: float = DEFAULT_RATE
+
+    def __post_init__(self) -> None:
+        require(
+            0 < self.rate < 1,
+            f"the false-alarm rate {self.rate:g} must lie between 0 and 1; 5% is 0.05.",
+        )
+
+    @classmethod
+    def of(
+        cls,
+        table: ClipTable,
+        scores: np.ndarray,
+        rate: float = DEFAULT_RATE,
+        splits: Sequence[Split] = ("holdout",),
+    ) -> "Thresholds":
+        held = table.rows(*splits)
+        own = {id: held[table.id_index[held] == index] for index, id in enumerate(table.ids)}
+        return cls({id: scores[rows].tolist() for id, rows in own.items()}, rate)
+
+    @property
+    def needed(self) -> int:
+        """The fewest clips among which the rank exists."""
+        return math.ceil(1 / Fraction(str(self.rate))) - 1
+
+    @property
+    def pooled(self) -> list[str]:
+        return [id for id, own in self.normals.items() if len(own) < self.needed]
+
+    @cached_property
+    def by_id(self) -> dict[str, float | None]:
+        """A new normal clip scores above its threshold with a probability of at most `rate`."""
+        everyone = [score for own in self.normals.values() for score in own]
+        return {
+            id: self._at_rank(own if len(own) >= self.needed else everyone)
+            for id, own in self.normals.items()
+        }
+
+    def _at_rank(self, scores: Sequence[float]) -> float | None:
+        rank = math.ceil((len(scores) + 1) * (1 - Fraction(str(self.rate))))
+        return sorted(scores)[rank - 1] if rank <= len(scores) else None
+
+    def caveat(self) -> str | None:
+        held = sum(map(len, self.normals.values()))
+        if held < self.needed:
+            return (
+                f"no verdicts: a false-alarm rate of {self.rate:g} needs {self.needed} held-out "
+                f"normal clips, and there are {held}. Record more, or raise data.holdout."
+            )
+        if self.pooled:
+            return (
+                f"ID {', '.join(self.pooled)}: too few held-out clips each, so the IDs are pooled."
+            )
+        return None
+
+
+def caught(table: ClipTable, scores: np.ndarray, thresholds: Thresholds) -> str | None:
+    """How many of the recorded faults are flagged; a long recording, in half its clips or more."""
+    flags: dict[str, list[bool]] = {}
+    for row in np.flatnonzero(table.anomalous):
+        clip = table.clips[row]
+        if (threshold := thresholds.by_id[clip.id]) is None:
+            return None
+        flags.setdefault(clip.path, []).append(scores[row] > threshold)
+    found = sum(2 * sum(each) >= len(each) for each in flags.values())
+    return f"caught {found} of {len(flags)}" if flags else None

@@ -1,0 +1,40 @@
+"""An ensemble's run in MLflow, and the detector as a logged model."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from mlflow.entities import LoggedModelOutput, LoggedModelStatus
+
+from asdsweep.data.clips import ClipTable
+from asdsweep.storage import fingerprint
+from asdsweep.tracking.metrics import as_metrics, as_params, data_tags
+from asdsweep.tracking.store import Store
+
+_KEY = "ensemble.key"
+
+
+def ensemble_run(
+    store: Store, sweep: str, table: ClipTable, params: dict[str, str], figures: dict[str, float]
+) -> str:
+    """The same ensemble, built again, is the same run."""
+    client, key = store.client, fingerprint(table.key, params, figures)
+    with store.lock:
+        found = client.search_runs([store.experiment], f"tags.`{_KEY}` = '{key}'", max_results=1)
+        tags, name = {"sweep": sweep, _KEY: key}, f"{table.machine} ensemble"
+        id = (
+            found[0] if found else client.create_run(store.experiment, None, tags, name)
+        ).info.run_id
+        client.log_batch(id, as_metrics(figures), as_params(params), data_tags(table))
+        client.set_terminated(id)
+    return id
+
+
+def log_detector(store: Store, runs: Sequence[str], folder: Path) -> None:
+    client = store.client
+    with store.lock:
+        model = client.create_logged_model(store.experiment, "detector", runs[0]).model_id
+        client.log_model_artifacts(model, str(folder))
+        client.finalize_logged_model(model, LoggedModelStatus.READY)
+        for run in runs:
+            client.log_outputs(run, [LoggedModelOutput(model, 0)])
+            client.log_artifact(run, str(folder / "detector.json"))

@@ -1,0 +1,90 @@
+"""A detector's folder as an MLflow model, for `mlflow models serve`."""
+
+import base64
+import binascii
+import tempfile
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from mlflow import pyfunc
+from mlflow.models import Model
+
+from asdsweep.data.precomputed import checked_log_mel
+from asdsweep.detector.alarm import Alarm
+from asdsweep.detector.detector import Detector
+from asdsweep.detector.identify import identify
+from asdsweep.detector.pieces import Piece, from_file, from_log_mel, from_samples
+from asdsweep.detector.scorer import Scorer
+from asdsweep.errors import UserError, require
+from asdsweep.scoring.thresholds import DEFAULT_RATE
+
+
+def write_mlmodel(folder: Path) -> None:
+    """It names no environment: that would send MLflow to a package index for asdsweep."""
+    model = Model()
+    pyfunc.add_to_model(model, loader_module=__name__, data=".")
+    model.save(folder / "MLmodel")
+
+
+def _load_pyfunc(path: str) -> "Served":
+    return Served(Detector.load(path))
+
+
+class Served:
+    """Takes recordings themselves and never paths, so a caller can't read the server's files."""
+
+    def __init__(self, detector: Detector) -> None:
+        self.detector = detector
+
+    def predict(self, model_input: Any, params: object = None) -> list[dict[str, Any]]:
+        """A record for each piece, with the `row` that it came from; or that row's `error`."""
+        rows = (
+            model_input.to_dict("records") if isinstance(model_input, pd.DataFrame) else model_input
+        )
+        records: list[dict[str, Any]] = []
+        for number, row in enumerate([rows] if isinstance(rows, dict) else rows):
+            try:
+                given = {k: v for k, v in dict(row).items() if np.ndim(v) or not pd.isna(v)}
+                records += [{"row": number, **record} for record in self._score(given)]
+            except (UserError, ValueError, TypeError) as error:
+                records.append({"row": number, "error": str(error)})
+        return records
+
+    def _score(self, row: dict[str, Any]) -> list[dict[str, Any]]:
+        name, machine, id = (
+            str(row[key]) if key in row else None for key in ("name", "machine", "id")
+        )
+        path = Path(PurePosixPath("/", name)) if name else None
+        machine, id = identify(self.detector.manifest.machines, path, machine, id)
+        thresholds = self.detector.thresholds(
+            machine, float(row.get("false_alarm_rate", DEFAULT_RATE))
+        )
+        given = row.keys() & {"audio", "samples", "log_mel"}
+        require(len(given) == 1, "give one of audio (a file in base64), samples or log_mel.")
+        pieces = _pieces(row, self.detector.scorer(machine))
+        try:
+            judged = self.detector.judge(pieces, machine, id, thresholds, Alarm())
+            return [asdict(each) | {"verdict": each.verdict} for each, _ in judged]
+        except UserError as error:
+            raise UserError(f"{given.pop()} {error}") from error
+
+
+def _pieces(row: dict[str, Any], scorer: Scorer) -> Iterator[Piece]:
+    if "samples" in row:
+        require("sample_rate" in row, "need their sample_rate.")
+        samples = np.asarray(row["samples"], dtype=np.float32)
+        yield from from_samples(samples, float(row["sample_rate"]), scorer.machine, scorer.banks)
+    elif "log_mel" in row:
+        frames = checked_log_mel(np.asarray(row["log_mel"]), scorer.members[0].recipe.mels)
+        yield from from_log_mel(frames, scorer.banks)
+    else:
+        with tempfile.TemporaryDirectory() as scratch:
+            try:
+                Path(scratch, "audio").write_bytes(base64.b64decode(str(row["audio"])))
+            except binascii.Error as error:
+                raise UserError("is not base64.") from error
+            yield from from_file(Path(scratch, "audio"), scorer.machine, scorer.banks)
