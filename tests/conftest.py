@@ -7,6 +7,8 @@ from hypothesis import settings
 # Tests run side by side, and threads that spin for a core they don't get slow everything tenfold.
 os.environ["OMP_NUM_THREADS"] = os.environ["LOKY_MAX_CPU_COUNT"] = "1"
 
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"  # also for the servers that tests start
+
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
 

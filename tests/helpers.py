@@ -1,3 +1,4 @@
+import csv
 import io
 import os
 import shutil
@@ -40,6 +41,11 @@ def shell(*words, cwd, python=sys.executable, **options):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def read_csv(path):
+    with open(path, encoding="utf-8") as file:
+        return list(csv.DictReader(file))
 
 
 def sweep(root, out, *words):

@@ -66,8 +66,8 @@ def test_the_papers_protocol_mixes_the_three_best_idcae_runs(out):
     for line, metric in (("cross-validated", "mauc"), ("in-sample", "mauc/in_sample")):
         shown = next(text for text in printed.splitlines() if f"Ensemble, {line}" in text)
         assert shown.endswith(f"{100 * run.data.metrics[metric]:.2f}")
-    logged = mlflow_client(out)[0].list_artifacts(run.info.run_id, "detector")
-    assert "detector/detector.json" in [artifact.path for artifact in logged]
+    logged = mlflow_client(out)[0].list_artifacts(run.info.run_id)
+    assert "detector.json" in [artifact.path for artifact in logged]
 
 
 def test_the_default_takes_every_run_on_the_last_data_set(out, swept, tmp_path):

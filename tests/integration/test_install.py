@@ -26,6 +26,7 @@ def test_the_wheel_sweeps_in_two_processes_and_ensembles_in_an_empty_folder(inst
     words = "sweep=paper_grid", "mels=128", "loss=mae", "epochs=1", "model.windows_per_clip=50"
     shell("run", "-m", *words, *SMALL_DEMO, "compute.processes=2", cwd=tmp_path, python=installed)
     shell("ensemble", cwd=tmp_path, python=installed)
+    shell("report", cwd=tmp_path, python=installed)
     assert [path.name for path in tmp_path.iterdir()] == ["outputs"]
     assert len(mlflow_runs(tmp_path / "outputs")) == 24
     assert (tmp_path / "outputs/ensemble/detector.json").exists()
@@ -45,3 +46,5 @@ def test_the_docs_example_of_an_own_model_runs_from_the_wheel(installed, tmp_pat
     assert sorted(run.data.params["model.width"] for run in runs) == ["32", "8"]
     assert all(0 < run.data.metrics["auc/e2"] <= 1 for run in runs)
     assert "MyNet model.width=8" in shell("ensemble", cwd=tmp_path, python=installed)
+    clip = next(tmp_path.glob("outputs/cache/demo-*/fan/test/*.wav"))
+    assert "1 piece" in shell("predict", "outputs/ensemble", clip, cwd=tmp_path, python=installed)

@@ -46,9 +46,11 @@ def test_a_model_that_takes_ids_is_conditioned_and_keyed_by_its_helpers(tmp_path
     assert "2 to train" in cli(*WORDS, "-m", "model._target_=own_models.Conditioned", "C=0,10")
     low, high = results(tmp_path / "outputs")
     assert high.run.losses[0] > low.run.losses[0] + 10  # a quarter of the targets are 10
+    cli("ensemble")
     (tmp_path / "own_layers.py").write_text("from torch import nn\nACTIVATION = nn.Sigmoid()")
     forget()
     assert code_key(family_from(low.run.spec.model)) != low.run.spec.code
+    assert "has changed since training" in cli_error("predict", "outputs/ensemble", "a.wav")
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,3 @@
-import csv
 import shutil
 import struct
 
@@ -15,6 +14,7 @@ from helpers import (
     mlflow_client,
     mlflow_runs,
     needs_real_data,
+    read_csv,
     results,
     small_dcase,
     sound,
@@ -24,11 +24,6 @@ from sklearn.metrics import roc_auc_score
 
 from asdsweep.models.spec import family_from
 from asdsweep.sweep import driver
-
-
-def read_csv(path):
-    with open(path, encoding="utf-8") as file:
-        return list(csv.DictReader(file))
 
 
 @pytest.fixture
@@ -145,7 +140,7 @@ def test_a_run_is_tracked_whole_and_survives_a_move(tmp_path):
     assert run.data.params.items() >= (expected | {"mels": "128", "loss": "mae"}).items()
     assert {"sweep", "code", "data.fingerprint", "version.torch"} <= set(run.data.tags)
     assert run.info.status == "FINISHED"
-    assert run.data.metrics["windows_trained"] == 2 * 1024  # 14 clips x 50, in whole batches
+    assert run.data.metrics["windows_trained"] == 2 * 1024  # 12 clips x 50, in whole batches
     assert [point.step for point in client.get_metric_history(run.info.run_id, "train_loss")] == [
         1,
         2,

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from asdsweep.data.clips import Clip
 from asdsweep.data.layouts import find_clips
 from asdsweep.data.source import Folder
-from asdsweep.data.splits import draw_splits
+from asdsweep.data.splits import cut, draw_splits
 from asdsweep.errors import UserError
 
 
@@ -118,11 +118,42 @@ def test_the_split_ignores_faults_and_order(sizes, faults, random):
     mixed = normals + clips(faults, "0", True)
     random.shuffle(mixed)
     drawn = draw_splits(normals, 0.2, 0.1, seed=0)
-    assert [c for c in draw_splits(mixed, 0.2, 0.1, seed=0) if not c.anomalous] == drawn
+    with_faults = draw_splits(mixed, 0.2, 0.1, seed=0)
+    assert [c for c in with_faults if c.split == "train"] == [
+        c for c in drawn if c.split == "train"
+    ]
+    assert any(c.split == "test" and not c.anomalous for c in with_faults) == (
+        faults >= 5 and max(sizes) >= 3
+    )
     counts = Counter((clip.id, clip.split) for clip in drawn)
     for id, size in enumerate(sizes):
         assert counts[str(id), "train"] >= max(1, 0.7 * size - 2)
-        assert bool(counts[str(id), "holdout"]) == (size >= 3)
+        assert bool(counts[str(id), "holdout"]) == (size >= 2)
+
+
+def recording(name, seconds):
+    return Clip(
+        path=name, machine="m", id="a", split=None, anomalous=False, digest=name, seconds=seconds
+    )
+
+
+def test_one_long_recording_is_split_into_blocks_with_gaps():
+    drawn = draw_splits(cut(recording("/a.wav", 605), 10), 0.2, 0.1, seed=0)
+    starts = {s: [clip.start for clip in drawn if clip.split == s] for s in ("train", "holdout")}
+    assert starts["train"] == list(range(0, 400, 10))
+    assert starts["holdout"] == [*range(410, 530, 10), *range(540, 600, 10)]
+    assert len({clip.digest for clip in drawn}) == len(drawn)
+    assert cut(recording("/a.wav", 20), 10) == [recording("/a.wav", 20)]
+
+
+@given(st.lists(st.integers(5, 300), min_size=2, max_size=8), st.integers(0, 9))
+def test_several_recordings_are_split_whole_and_the_longest_trains(lengths, seed):
+    clips = [clip for n, s in enumerate(lengths) for clip in cut(recording(f"/{n}.wav", s), 10)]
+    drawn = draw_splits(clips, 0.2, 0.1, seed)
+    assert len(drawn) == len(clips)
+    assert len({(clip.path, clip.split) for clip in drawn}) == len(lengths)
+    trained = Counter(clip.path for clip in drawn if clip.split == "train")
+    assert max(trained.values()) == max(Counter(clip.path for clip in clips).values())
 
 
 @needs_real_data

@@ -5,7 +5,7 @@ import pytest
 
 from asdsweep.data.clips import Clip, ClipTable
 from asdsweep.ensemble.search import Evidence, choose_top, out_of_fold, simplex
-from asdsweep.scoring.calibration import pooled_ids, standard_scale
+from asdsweep.scoring.calibration import standard_scale
 
 
 def evidence(scores, anomalous, runs=None):
@@ -47,7 +47,7 @@ def test_on_random_labels_only_the_in_sample_figure_rises():
         rng = np.random.default_rng(seed)
         noise = evidence(rng.normal(size=(200, 200)), rng.random(200) < 0.5)
         choose = partial(choose_top, top=3)
-        crossed += list(noise.mauc(out_of_fold(noise, choose)[None]))
+        crossed += list(noise.mauc(out_of_fold(noise, choose, np.arange(200))[None]))
         in_sample += list(noise.mauc(choose(noise).mix(noise.scores)[None]))
     assert np.mean(crossed) == pytest.approx(0.5, abs=0.03)
     assert np.mean(in_sample) > 0.6
@@ -62,7 +62,6 @@ def test_scaling_reads_held_out_clips_and_no_test_clip():
     scale = standard_scale(scores, table)
     scaled = scale(scores, table.id_index)
     assert (scaled[9:21].mean(), scaled[9:21].std()) == pytest.approx((50, 10))
-    assert pooled_ids(table) == ["b"]
     assert 20 < scaled[-2:].min() < scaled[-2:].max() < 80
     scores[table.rows("test")] = 1e9
     assert standard_scale(scores, table) == scale

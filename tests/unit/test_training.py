@@ -72,7 +72,7 @@ def train_plainly(settings, clips, seed):
     adam = torch.optim.Adam(plain.parameters(), eps=1e-7)
     schedule = torch.optim.lr_scheduler.StepLR(adam, settings.decay_every, settings.decay)
     norm = nn.L1Loss() if settings.loss == "mae" else nn.MSELoss()
-    curve = []
+    curve, biases = [], []
     for epoch in range(settings.epochs):
         losses = []
         for starts, ids, (u, v) in zip(*Sampler(clips, settings, seed).draw(epoch), strict=True):
@@ -84,9 +84,10 @@ def train_plainly(settings, clips, seed):
             loss.backward()
             adam.step()
             losses.append(loss.item())
+            biases.append(plain.decode[-1].bias.detach().clone())
         schedule.step()
         curve.append(sum(losses) / len(losses))
-    return plain.eval(), frames, curve
+    return plain.eval(), frames, curve, biases
 
 
 @pytest.mark.parametrize("execution", EAGER + COMPILED)
@@ -94,7 +95,7 @@ def test_a_member_equals_a_plain_model_trained_alone(execution):
     clips, base = random_clips(), idcae(epochs=3, decay=0.5, decay_every=2)
     members = [base, replace(base, alpha=0.5, C=0.0, loss="mse"), replace(base, alpha=0.9, C=10.0)]
     for settings, fitted in zip(members, fit(members, clips, 7, execution), strict=True):
-        plain, frames, curve = train_plainly(settings, clips, 7)
+        plain, frames, curve, _ = train_plainly(settings, clips, 7)
         assert fitted.state.losses == pytest.approx(curve, rel=2e-4)
         windows = torch.stack([frames[start : start + 10].flatten() for start in range(21)])
         expected = (plain(windows, torch.zeros(21, dtype=torch.long)) - windows).abs().mean()
@@ -175,4 +176,18 @@ def test_settling_gives_the_statistics_of_the_final_weights(execution):
     variance, mean = torch.var_mean(dense(windows.T)[0], dim=1)
     torch.testing.assert_close(norm.mean, mean, atol=0.06, rtol=0)
     torch.testing.assert_close(norm.variance, variance, atol=0, rtol=0.08)
-    torch.testing.assert_close(dense.weight, settled.state.weights["encoder.0.0.weight"])
+
+
+@pytest.mark.parametrize("execution", EAGER)
+def test_settling_averages_the_last_steps_and_leaves_training_alone(execution):
+    clips, settings = (
+        random_clips(),
+        idcae(epochs=5, windows_per_clip=32, batch_size=64),
+    )  # 30 steps
+    (plain,) = fit([settings], clips, 0, execution)
+    (settled,) = fit([replace(settings, settle=True)], clips, 0, execution)
+    torch.testing.assert_close(settled.state.weights, plain.state.weights, rtol=0, atol=0)
+    expected = torch.stack(train_plainly(settings, clips, 0)[3][-3:]).mean(dim=0)
+    found = settled.model.network.decoder[-1].bias.flatten().cpu()
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=0)
+    assert (found - plain.state.weights["decoder.4.bias"].flatten()).abs().mean() > 2e-4

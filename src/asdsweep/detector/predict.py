@@ -153,9 +153,10 @@ class _Batch:
             if None not in thresholds.by_id.values():
                 seconds = self.detector.manifest.machines[machine].clip_seconds
                 rate = request.false_alarm_rate
+                daily = rule.per_day(rate, seconds)
                 say(
                     f"{machine}: about {100 * rate:g}% of normal pieces are flagged. An alarm "
-                    f"needs {rule.k} of the last {rule.n}: expect {rule.per_day(rate, seconds):.2g} "
+                    f"needs {rule.k} of the last {rule.n}: expect {daily:.2g} "
                     "false ones per unit and day."
                 )
         for alarm in self.alarms:
