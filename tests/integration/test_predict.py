@@ -214,4 +214,4 @@ def test_a_real_recording_scores_alike_in_any_form(tmp_path):
     soundfile.write("48k.wav", scipy.signal.resample(samples, 3 * len(samples)), 48000, "FLOAT")
     for path in (*REAL.glob("valve-*-8ch.wav"), "a.flac", "24.wav", "float.wav"):
         assert detector.score(path, id="00")[0].score == pytest.approx(expected, rel=1e-4)
-    assert detector.score("48k.wav", id="00")[0].score == pytest.approx(expected, rel=0.03)
+    assert detector.score("48k.wav", id="00")[0].score == pytest.approx(expected, rel=0.005)

@@ -180,10 +180,7 @@ def test_settling_gives_the_statistics_of_the_final_weights(execution):
 
 @pytest.mark.parametrize("execution", EAGER)
 def test_settling_averages_the_last_steps_and_leaves_training_alone(execution):
-    clips, settings = (
-        random_clips(),
-        idcae(epochs=5, windows_per_clip=32, batch_size=64),
-    )  # 30 steps
+    clips, settings = random_clips(), idcae(epochs=5, windows_per_clip=256, loss="mse")  # 30 steps
     (plain,) = fit([settings], clips, 0, execution)
     (settled,) = fit([replace(settings, settle=True)], clips, 0, execution)
     torch.testing.assert_close(settled.state.weights, plain.state.weights, rtol=0, atol=0)

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-import soxr
 
 from asdsweep.data.scan import NEED_CONVERTING
 from asdsweep.errors import UserError, require
@@ -74,4 +73,13 @@ def one_channel(samples: np.ndarray, channel: int) -> np.ndarray:
 
 
 def at_rate(samples: np.ndarray, rate: float, wanted: int) -> np.ndarray:
-    return samples if rate == wanted else soxr.resample(samples, rate, wanted)
+    """Through the FFT: a filter would dim the top mel bands, and scores notice that."""
+    if rate == wanted:
+        return samples
+    from scipy import fft, signal  # takes a second to import
+
+    margin, ratio = round(rate / 20), wanted / rate  # mirrored, since the FFT wraps around
+    size = fft.next_fast_len(len(samples) + 2 * margin, real=True)
+    padded = np.pad(samples, (margin, size - margin - len(samples)), mode="reflect")
+    resampled = signal.resample(padded, round(size * ratio))
+    return resampled[round(margin * ratio) :][: round(len(samples) * ratio)]

@@ -37,7 +37,7 @@ def draw_log_mel(
 ) -> AxesImage:
     seconds = len(frames) * recipe.hop / recipe.sample_rate
     extent = (start, start + seconds, -0.5, recipe.mels - 0.5)
-    image = axes.imshow(frames.T, origin="lower", aspect="auto", extent=extent, **colours)
+    image = axes.imshow(frames.numpy().T, origin="lower", aspect="auto", extent=extent, **colours)
     bands = np.linspace(0, recipe.mels - 1, 5).round().astype(int)
     centres = bank.argmax(dim=0).numpy()[bands] * recipe.sample_rate / recipe.n_fft
     axes.set_yticks(bands, [f"{hertz / 1000:.1f}" for hertz in centres])
@@ -45,7 +45,7 @@ def draw_log_mel(
 
 
 def levels(heard: Tensor) -> dict[str, Any]:
-    low, high = np.percentile(heard, [1, 99.9])
+    low, high = np.percentile(heard.numpy(), [1, 99.9])
     return {"cmap": "magma", "vmin": low, "vmax": high}
 
 

@@ -37,10 +37,11 @@ def print_ablation(out: Path, sweep: Sweep) -> None:
                 ours[machine] = "not run"
                 preset = "paper_grid" if step == "Ensemble" else "ablation"
                 notes.append(f"sweep={preset} fills in what was not run.")
-            elif _runs(results) == _runs(found.get((before or "", machine), [])):
+            elif step in _WHY_SKIPPED and _runs(results) == _runs(
+                found.get((before or "", machine), [])
+            ):
                 ours[machine] = "skipped"
-                why = _WHY_SKIPPED.get(step, "it changes nothing")
-                notes.append(f"{step} is skipped where {why}.")
+                notes.append(f"{step} is skipped where {_WHY_SKIPPED[step]}.")
             else:
                 ours[machine] = _figures(step, results)
         lines.append(Line(step, ours, ABLATION[step]))
