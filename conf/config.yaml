@@ -22,6 +22,10 @@ mels: 128
 loss: null
 epochs: null
 
+halving: false # train a grid briefly, and only its best to the end
+trials: 24 # of a search over intervals, for each machine
+trials_at_once: 6
+
 sample_rate: 16000
 n_fft: 1024
 hop: 512

@@ -32,7 +32,8 @@ def planned(monkeypatch):
 
     def trials(*words):
         found = []
-        monkeypatch.setattr(driver, "run_sweep", lambda out, trials, *_: found.extend(trials))
+        monkeypatch.setattr(driver, "run_grid", lambda setup, trials, _: found.extend(trials))
+        monkeypatch.setattr(driver, "_conclude", lambda runner: None)
         cli("run", *words)
         return found
 
@@ -89,6 +90,9 @@ def test_a_sweep_file_in_the_working_folder_is_found(planned, tmp_path):
         ("epochs=0", "epochs=0 must be above 0."),
         ("alpha=0.5,0.9", "Add -m to sweep them."),
         ("-m seed=range(1000000000)", "over 10,000 trials"),
+        ("-m C=tag(log,interval(0,10))", "a log interval must start above 0"),
+        ("-m alpha=interval(0.5,2)", "alpha=2 must be above 0 and at most 1"),
+        ("-m C=interval(0,1) halving=true", "halving works on a grid"),
         ("data=folder", "data.root=PATH"),
         ("data.root=x", "data.root needs data=folder"),
         ("data=folder data.root=nowhere", "nowhere is not a folder"),

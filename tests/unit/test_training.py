@@ -8,6 +8,7 @@ import torch
 from helpers import idcae, random_clips
 from torch import nn
 
+from asdsweep.models.wavenet import WaveNet
 from asdsweep.training.fit import fit
 from asdsweep.training.hardware import Execution, has_compiler
 from asdsweep.training.sampler import Sampler, split_validation
@@ -188,3 +189,20 @@ def test_settling_averages_the_last_steps_and_leaves_training_alone(execution):
     found = settled.model.network.decoder[-1].bias.flatten().cpu()
     torch.testing.assert_close(found, expected, atol=1e-4, rtol=0)
     assert (found - plain.state.weights["decoder.4.bias"].flatten()).abs().mean() > 2e-4
+
+
+@gpu
+@pytest.mark.parametrize("compile", [False, True])
+def test_a_wavenet_trains_on_a_gpu_as_on_a_cpu(compile):
+    sizes = {"frames": 8, "layers": 2, "channels": 16, "bottleneck": 4, "kernel": 3, "heads": 2}
+    schedule = {"epochs": 3, "windows_per_clip": 40, "batch_size": 64, "validation": 0.2}
+    members, clips = [WaveNet(name="wavenet", loss="mse", **sizes, **schedule)], random_clips()
+    (expected,) = fit(members, clips, 0, CPU)
+    (found,) = fit(members, clips, 0, Execution(device="cuda", compile=compile))
+    assert found.state.validation_losses == pytest.approx(
+        expected.state.validation_losses, rel=1e-3
+    )
+    scores = found.model.calibrate(clips.to("cuda"))
+    torch.testing.assert_close(
+        scores, expected.model.calibrate(clips), rtol=0.02, atol=0, check_device=False
+    )

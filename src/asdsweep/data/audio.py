@@ -1,10 +1,12 @@
 """Read one channel of a sound file. A UserError's text here reads on from the file's name."""
 
+import math
 import os
 import re
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -78,8 +80,10 @@ def at_rate(samples: np.ndarray, rate: float, wanted: int) -> np.ndarray:
         return samples
     from scipy import fft, signal  # takes a second to import
 
-    margin, ratio = round(rate / 20), wanted / rate  # mirrored, since the FFT wraps around
-    size = fft.next_fast_len(len(samples) + 2 * margin, real=True)
+    ratio = Fraction(wanted, round(rate))
+    step = ratio.denominator  # whole steps resample to whole samples
+    margin = step * math.ceil(rate / 20 / step)  # mirrored, since the FFT wraps around
+    size = step * fft.next_fast_len(math.ceil((len(samples) + 2 * margin) / step), real=True)
     padded = np.pad(samples, (margin, size - margin - len(samples)), mode="reflect")
-    resampled = signal.resample(padded, round(size * ratio))
-    return resampled[round(margin * ratio) :][: round(len(samples) * ratio)]
+    resampled = signal.resample(padded, int(size * ratio))
+    return resampled[int(margin * ratio) :][: round(len(samples) * ratio)]

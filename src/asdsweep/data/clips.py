@@ -33,6 +33,11 @@ class Clip:
     def name(self) -> str:
         return PurePath(self.path).name
 
+    @property
+    def event(self) -> str:
+        """The same for all clips of one fault's recording, which no fold or third may part."""
+        return self.digest.partition("@")[0] if self.anomalous else self.digest
+
 
 def enough_faults(clips: Iterable[Clip]) -> bool:
     return len({clip.path for clip in clips if clip.anomalous}) >= MIN_FAULTS

@@ -7,7 +7,7 @@ from pathlib import Path
 from asdsweep.ensemble.select import Ensemble, Rules, select
 from asdsweep.errors import require
 from asdsweep.runs.results import Result, current, read_results
-from asdsweep.runs.sweeps import Sweep, choose_entries, read_sweeps
+from asdsweep.runs.sweeps import Sweep, choose_entries, guided_tables, read_sweeps
 from asdsweep.terminal import say
 from asdsweep.tracking.sync import Tracker
 
@@ -58,7 +58,12 @@ def gather(scope: Scope, rules: Rules) -> Gathered:
     for machine in left_out:
         say(f"{machine} has no usable {model or 'finished'} run, so it is left out.")
     everything = [result for runs in usable.values() for result in runs]
-    ensembles = [select(runs, rules, everything) for runs in usable.values() if runs]
+    guided = guided_tables(scope.out, entries)
+    ensembles = [
+        select(runs, rules, everything, runs[0].entry.table in guided)
+        for runs in usable.values()
+        if runs
+    ]
     return Gathered(
         sweep=sweep, tracker=tracker, results=results, ensembles=ensembles, left_out=left_out
     )

@@ -12,6 +12,7 @@ import numpy as np
 from asdsweep.data.clips import ClipTable
 from asdsweep.ensemble.search import Choice, Evidence, best_of_each_run, choose_top, out_of_fold
 from asdsweep.errors import require
+from asdsweep.runs.guide import guiding
 from asdsweep.runs.results import Result, labels
 from asdsweep.runs.stand_in import StandInScores
 from asdsweep.scoring.calibration import Scale, constant_scale, standard_scale
@@ -61,7 +62,8 @@ class Candidate:
 class Figures:
     cross_validated: Metrics | None = None
     in_sample: Metrics | None = None
-    out_of_fold: np.ndarray | None = None  # for the labelled clips
+    rows: np.ndarray | None = None  # the clips of the cross-validated figure
+    out_of_fold: np.ndarray | None = None  # and their scores
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,6 +71,7 @@ class Ensemble:
     table: ClipTable
     runs: int  # that it was chosen from
     basis: Basis  # what it was chosen on
+    guided: bool
     members: list[Candidate]
     weights: np.ndarray
     evidence: Evidence  # of the members alone
@@ -80,8 +83,13 @@ class Ensemble:
         return Thresholds.of(self.table, self.scores, rate)
 
 
-def select(results: Sequence[Result], rules: Rules, others: Sequence[Result] = ()) -> Ensemble:
-    """`results` are distinct runs on one table, and `others` the runs of all machines."""
+def select(
+    results: Sequence[Result], rules: Rules, others: Sequence[Result] = (), guided: bool = False
+) -> Ensemble:
+    """`results` are distinct runs on one table, and `others` the runs of all machines.
+
+    `guided` says that halving or a search has picked some of the runs by the labels.
+    """
     table = results[0].table
     scale = constant_scale if rules.protocol == "paper" else standard_scale
     names = labels([result.run.params for result in results])
@@ -100,7 +108,7 @@ def select(results: Sequence[Result], rules: Rules, others: Sequence[Result] = (
     if table.measurable:
         evidence = Evidence(scores=scores, runs=runs, anomalous=table.anomalous, ids=table.id_index)
         evidence = evidence.on(table.labelled)
-        figures, best_single = (_figures(evidence, table, top) for top in (rules.top, 1))
+        figures, best_single = (_figures(evidence, table, top, guided) for top in (rules.top, 1))
     else:
         each = [candidate.stand_ins for candidate in candidates]
         scaled = np.array([c.scale(s.scores, s.ids) for c, s in zip(candidates, each, strict=True)])
@@ -115,6 +123,7 @@ def select(results: Sequence[Result], rules: Rules, others: Sequence[Result] = (
         table=table,
         runs=len(results),
         basis=basis,
+        guided=guided,
         members=[candidates[row] for row in choice.members],
         weights=choice.weights,
         evidence=evidence.of(choice.members),
@@ -124,17 +133,15 @@ def select(results: Sequence[Result], rules: Rules, others: Sequence[Result] = (
     )
 
 
-def _figures(evidence: Evidence, table: ClipTable, top: int) -> Figures:
+def _figures(evidence: Evidence, table: ClipTable, top: int, guided: bool) -> Figures:
     clips, choose = [table.clips[row] for row in table.labelled], partial(choose_top, top=top)
-    # The clips of one fault's recording share a fold.
-    groups = np.array(
-        [clip.path if clip.anomalous else f"{clip.path}{clip.start}" for clip in clips]
-    )
-    scores = out_of_fold(evidence, choose, groups)
+    scores = out_of_fold(evidence, choose, np.array([clip.event for clip in clips]))
+    fair = np.flatnonzero(~guiding(table) | (not guided))
     return Figures(
-        cross_validated=evaluate(scores, clips),
+        cross_validated=evaluate(scores[fair], [clips[index] for index in fair]),
         in_sample=evaluate(choose(evidence).mix(evidence.scores), clips),
-        out_of_fold=scores,
+        rows=table.labelled[fair],
+        out_of_fold=scores[fair],
     )
 
 

@@ -69,6 +69,10 @@ def notes(ensemble: Ensemble) -> list[str]:
     thresholds, lines = ensemble.thresholds(), []
     if ensemble.basis == "stand-ins":
         lines.append(CAVEAT)
+    if ensemble.basis == "faults" and ensemble.guided:
+        lines.append(
+            "Cross-validated figures leave out the third of the clips that guided the sweep."
+        )
     if ensemble.basis == "other machines":
         lines.append("It has no labels, so these are the best settings on the machines that do.")
     if faults := caught(ensemble.table, ensemble.scores, thresholds):

@@ -46,6 +46,9 @@ class AutoEncoder(Network):
             return self
         return replace(self, conditioned=False, alpha=None, C=None)
 
+    def briefly(self, epochs: int) -> Self:
+        return replace(self, epochs=epochs, stride=max(self.stride, self.frames // 2))
+
     def objective(self, cohort: Sequence[Self], mels: int, id_count: int) -> Objective:
         return Reconstruction(self.network(mels, id_count, len(cohort)), cohort, mels, id_count)
 

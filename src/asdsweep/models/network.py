@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import torch
@@ -80,6 +80,10 @@ class Network(Family):
     @abstractmethod
     def objective(self, cohort: Sequence[Self], mels: int, id_count: int) -> Objective:
         """Fresh networks for settings that share this one's `cohort_key`."""
+
+    def briefly(self, epochs: int) -> Self:
+        """The same training, stopped early, for a model that need only be good enough to rank."""
+        return replace(self, epochs=epochs)
 
     @property
     def cohort_key(self) -> Hashable | None:

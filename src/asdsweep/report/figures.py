@@ -4,11 +4,12 @@ import math
 import textwrap
 from collections import defaultdict
 from collections.abc import Sequence
-from statistics import fmean
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
 from sklearn.metrics import roc_curve
 
 from asdsweep.detector.plot import ANOMALOUS, OTHER
@@ -19,6 +20,7 @@ from asdsweep.scoring.metrics import MAX_FPR
 from asdsweep.terminal import printable
 
 MOST_PANELS = 12
+_MOST_CELLS = 48
 
 
 def panels(count: int, size: tuple[float, float], across: int = 4) -> tuple[Figure, list[Axes]]:
@@ -43,21 +45,34 @@ def heat_maps(rows: Sequence[Row]) -> Figure | None:
     shown = sorted(grids)[:MOST_PANELS]
     figure, axes = panels(len(shown), (4.2, 2.7), across=2)
     for (mels, loss), panel in zip(shown, axes, strict=True):
-        cells = np.array(
-            [[grids[mels, loss].get((a, c), np.nan) for c in constants] for a in alphas]
-        )
-        image = panel.imshow(
-            cells, "viridis", vmin=min(values), vmax=max(values), aspect="auto", origin="lower"
-        )
-        for (y, x), value in np.ndenumerate(cells if cells.size <= 64 else []):
-            if np.isfinite(value):
-                colour = "black" if value > fmean((min(values), max(values))) else "white"
-                panel.text(x, y, f"{value:.1f}", ha="center", va="center", color=colour)
-        panel.set_xticks(range(len(constants)), [f"{c:g}" for c in constants])
-        panel.set_yticks(range(len(alphas)), [f"{a:g}" for a in alphas])
+        grid = grids[mels, loss]
+        colours: dict[str, Any] = {"cmap": "viridis", "vmin": min(values), "vmax": max(values)}
+        if len(alphas) * len(constants) > _MOST_CELLS:  # a search's points lie on no grid
+            up, across = zip(*grid, strict=True)
+            image: Any = panel.scatter(across, up, 90, list(grid.values()), **colours)
+        else:
+            image = _draw_cells(panel, grid, alphas, constants, colours)
         panel.set(title=f"{mels} mels, {loss} loss", xlabel="C", ylabel="alpha")
     figure.colorbar(image, ax=axes, label=rows[0].ranked_by)
     return figure
+
+
+def _draw_cells(
+    panel: Axes,
+    grid: dict[tuple[float, float], float],
+    alphas: Sequence[float],
+    constants: Sequence[float],
+    colours: dict[str, Any],
+) -> AxesImage:
+    cells = np.array([[grid.get((a, c), np.nan) for c in constants] for a in alphas])
+    image = panel.imshow(cells, aspect="auto", origin="lower", **colours)
+    for (y, x), value in np.ndenumerate(cells):
+        if np.isfinite(value):
+            colour = "black" if 2 * value > colours["vmin"] + colours["vmax"] else "white"
+            panel.text(x, y, f"{value:.1f}", ha="center", va="center", color=colour)
+    panel.set_xticks(range(len(constants)), [f"{c:g}" for c in constants])
+    panel.set_yticks(range(len(alphas)), [f"{a:g}" for a in alphas])
+    return image
 
 
 def weight_triangle(ensemble: Ensemble) -> Figure | None:
@@ -91,13 +106,13 @@ def roc_curves(ensemble: Ensemble) -> Figure | None:
     scores, metrics = ensemble.figures.out_of_fold, ensemble.figures.cross_validated
     if scores is None or metrics is None:
         return None
-    table = ensemble.table
+    table, rows = ensemble.table, ensemble.figures.rows
     figure, (axes,) = panels(1, (4.4, 4))
     axes.axvspan(0, MAX_FPR, color=ANOMALOUS, alpha=0.08)
     axes.plot([0, 1], [0, 1], ":", color=OTHER)
     for id, (auc, pauc) in list(metrics.by_id.items())[:MOST_PANELS]:
-        own = table.id_index[table.labelled] == table.ids.index(id)
-        false_alarms, caught, _ = roc_curve(table.anomalous[table.labelled][own], scores[own])
+        own = table.id_index[rows] == table.ids.index(id)
+        false_alarms, caught, _ = roc_curve(table.anomalous[rows][own], scores[own])
         axes.plot(
             false_alarms, caught, label=printable(f"ID {id}: {100 * auc:.1f}/{100 * pauc:.1f}")
         )

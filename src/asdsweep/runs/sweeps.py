@@ -1,12 +1,17 @@
 """The records of sweeps, and of the clip tables that they ran on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from asdsweep.data.clips import ClipTable
 from asdsweep.errors import require
+from asdsweep.runs.run import RunFolder
 from asdsweep.storage import read_record, write_record
 from asdsweep.terminal import short
+
+Kind = Literal["grid", "halving", "search"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,8 +30,10 @@ class Entry:
 class Sweep:
     name: str
     preset: str | None
+    kind: Kind
     invoked: float
     entries: tuple[Entry, ...]
+    pruned: tuple[str, ...] = ()  # the runs that halving stopped
 
     @property
     def tables(self) -> dict[str, str]:
@@ -58,6 +65,16 @@ def choose_entries(out: Path, name: str | None) -> tuple[Sweep, list[Entry]]:
     named = [sweep for sweep in sweeps if name in (sweep.name, sweep.preset)]
     require(named, f"no sweep '{name}'. Found: {', '.join(sweep.name for sweep in sweeps)}.")
     return named[-1], list(named[-1].entries)
+
+
+def guided_tables(out: Path, entries: Sequence[Entry]) -> set[str]:
+    """The tables on which labels had a say in which of these entries' runs exist."""
+    runs, guided = {entry.run for entry in entries}, set()
+    for sweep in read_sweeps(out):
+        used = {entry.table for entry in sweep.entries if entry.run in runs}
+        stopped = {e.table for e in sweep.entries if not RunFolder.of(out, e.run).path.exists()}
+        guided |= {"grid": set(), "halving": used & stopped, "search": used}[sweep.kind]
+    return guided
 
 
 def write_table(out: Path, table: ClipTable) -> None:

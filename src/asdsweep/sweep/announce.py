@@ -65,18 +65,21 @@ def announce_data(wanted: Sequence[Wanted]) -> None:
         say(SYNTHETIC)
 
 
-def announce_plan(out: Path, name: str, wanted: Sequence[Wanted], plan: Plan) -> None:
+def announce_sweep(name: str, trials: str, wanted: Sequence[Wanted]) -> None:
+    machines = len({each.table.machine for each in wanted})
+    say(f"\nSweep {name}: {trials} on {count(machines, 'machine')}")
+    for note in _without_effect(wanted):
+        say(f"  {note}")
+
+
+def announce_plan(out: Path, wanted: Sequence[Wanted], plan: Plan) -> None:
     runs = {(each.spec.key, each.table.key) for each in wanted}
     todo = [order for job in plan.jobs for order in job.unfinished(out)]
     rescored = sum(RunFolder.of(out, order.spec.key).path.exists() for order in todo)
-    trials = len({id(each.trial) for each in wanted})
-    machines = len({each.table.machine for each in wanted})
-    say(f"\nSweep {name}: {count(trials, 'trial')} on {count(machines, 'machine')}")
-    for note in _without_effect(wanted):
-        say(f"  {note}")
+    pauses = " or ".join(map(str, sorted({each.pause for each in wanted if each.pause})))
     say(
-        f"  {count(len(runs), 'run')}: {len(todo) - rescored} to train, {rescored} to rescore, "
-        f"{len(runs) - len(todo)} reused"
+        f"  {count(len(runs), 'run')}{f' up to epoch {pauses}' * bool(pauses)}: "
+        f"{len(todo) - rescored} to train, {rescored} to rescore, {len(runs) - len(todo)} reused"
     )
     if plan.jobs:
         how = [job.execution for job in plan.jobs]

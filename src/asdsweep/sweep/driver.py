@@ -1,65 +1,93 @@
-"""A sweep from start to end."""
+"""A sweep from start to end: a grid, a grid with halving, or a search."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import asdict
-from pathlib import Path
-from time import time
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from filelock import FileLock
-
-from asdsweep.errors import require
+from asdsweep.errors import require, require_positive
 from asdsweep.papers.tables import print_paper_table
 from asdsweep.runs.leaderboard import print_leaderboard
 from asdsweep.runs.results import labels, read_results
-from asdsweep.runs.sweeps import Entry, Sweep, write_sweep, write_table
-from asdsweep.storage import fingerprint
-from asdsweep.sweep.announce import announce_data, announce_plan
-from asdsweep.sweep.job import write_job, write_progress
-from asdsweep.sweep.plan import Compute, plan_sweep
-from asdsweep.sweep.prepare import cache_features, wanted_runs
-from asdsweep.sweep.progress import watching
-from asdsweep.sweep.study import sync_studies
+from asdsweep.sweep.announce import announce_data, announce_sweep
+from asdsweep.sweep.grid import MAX_TRIALS, Space
+from asdsweep.sweep.halving import halve
+from asdsweep.sweep.prepare import Wanted, cache_features, wanted_runs
+from asdsweep.sweep.runner import Runner, Setup
+from asdsweep.sweep.search import Search
+from asdsweep.sweep.study import copy_studies
 from asdsweep.sweep.trial import Trial
 from asdsweep.terminal import command, count, say
-
-Launch = Callable[[Sequence[str], int], None]  # the keys of jobs, and how many to run at a time
 
 _SHOWN = 12
 
 
-def run_sweep(
-    out: Path, trials: Sequence[Trial], preset: str | None, compute: Compute, launch: Launch
-) -> None:
-    wanted = wanted_runs(out, trials)
+@dataclass(frozen=True, kw_only=True)
+class Strategy:
+    halving: bool
+    trials: int  # of a search, for each machine
+    trials_at_once: int
+
+    def __post_init__(self) -> None:
+        require_positive(self, "trials", "trials_at_once")
+        require(self.trials <= MAX_TRIALS, f"trials={self.trials} must be at most {MAX_TRIALS:,}.")
+
+
+def run_sweep(setup: Setup, spaces: Sequence[Space], strategy: Strategy) -> None:
+    if spaces[0].continuous:
+        require(not strategy.halving, "halving works on a grid. List the values, or leave it out.")
+        search = Search(space=spaces[0], budget=strategy.trials, at_once=strategy.trials_at_once)
+        runner = _search(setup, search)
+    else:
+        trials = [Trial.from_config(s.step, config) for s in spaces for config in s.grid()]
+        runner = run_grid(setup, trials, strategy.halving)
+    _conclude(runner)
+
+
+def _prepare(setup: Setup, trials: Sequence[Trial]) -> list[Wanted]:
+    wanted = wanted_runs(setup.out, trials)
     announce_data(wanted)
-    cache_features(out, wanted)
+    cache_features(setup.out, wanted)
+    return wanted
 
-    from asdsweep.tracking.sync import Tracker  # bad input needn't wait for MLflow's import
 
-    entries = tuple(each.entry for each in wanted)
-    sweep = Sweep(name=_name(preset, entries), preset=preset, invoked=time(), entries=entries)
-    plan = plan_sweep(out, sweep.name, wanted, compute)
-    announce_plan(out, sweep.name, wanted, plan)
-    for table in {each.table.key: each.table for each in wanted}.values():
-        write_table(out, table)
-    write_sweep(out, sweep)
-    tracker = Tracker(out)
+def run_grid(setup: Setup, trials: Sequence[Trial], halving: bool) -> Runner:
+    wanted = _prepare(setup, trials)
+    runner = Runner(setup, wanted, "halving" if halving else "grid")
+    announce_sweep(
+        runner.sweep.name, count(len(trials), "trial") + ", with halving," * halving, wanted
+    )
+    runner.add(wanted)
+    if halving:
+        runner.prune(halve(setup.out, wanted, runner.train))
+    else:
+        runner.train(wanted)
+    return runner
 
-    def sync() -> None:
-        tracker.sync()
-        with FileLock(out / "optuna.lock"):
-            sync_studies(out, sweep, read_results(out, entries))
 
-    if plan.jobs:
-        for job in plan.jobs:
-            write_job(out, job)
-            write_progress(out, job.key, 0)
-        with watching(out, plan.jobs, sync):
-            launch([job.key for job in plan.jobs], plan.processes)
-    sync()
+def _search(setup: Setup, search: Search) -> Runner:
+    corners = _prepare(setup, search.corners())
+    runner = Runner(setup, corners, "search", repr(search.space.axes), search.at_once)
+    announce_sweep(runner.sweep.name, f"a search of {count(search.budget, 'trial')}", corners)
 
-    results = read_results(out, entries)
+    def train(trials: Sequence[Trial]) -> list[Wanted]:
+        wanted = wanted_runs(setup.out, trials)
+        cache_features(setup.out, wanted)
+        runner.add(wanted)
+        runner.train(wanted)
+        return wanted
+
+    machines = list(dict.fromkeys(each.table.machine for each in corners))
+    studies = search.run(setup.out, machines, train)
+    copy_studies(setup.out, runner.sweep, studies)
+    return runner
+
+
+def _conclude(runner: Runner) -> None:
+    runner.sync()
+    out, sweep = runner.setup.out, runner.sweep
+    results = read_results(out, sweep.entries)
     print_leaderboard(out, results, _SHOWN)
+    if stopped := set(sweep.pruned) - {result.entry.run for result in results}:
+        say(f"Halving stopped {count(len(stopped), 'run')}. The sweep without it continues them.")
     print_paper_table(out, sweep)
     say(f"\nNext: {command('ensemble', out)}   (or browse the runs: {command('ui', out)})")
     names = labels([result.entry.settings for result in results])
@@ -71,9 +99,3 @@ def run_sweep(
     require(
         not diverged, f"{count(len(diverged), 'run')} diverged: {'; '.join(diverged.values())}."
     )
-
-
-def _name(preset: str | None, entries: Sequence[Entry]) -> str:
-    """The same trials on the same clips are the same sweep."""
-    models = "+".join(dict.fromkeys(entry.settings["model"] for entry in entries))
-    return f"{preset or models}-{fingerprint([asdict(entry) for entry in entries])[:6]}"

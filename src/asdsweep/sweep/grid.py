@@ -1,42 +1,76 @@
-"""Expand overrides into one plain config per trial."""
+"""From overrides to the space that they span, and from a point of it to a plain config."""
 
 import copy
 import math
-from collections.abc import Iterator
-from itertools import product
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import islice, product
 from typing import Any, cast
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override, QuotedString
+from hydra.core.override_parser.types import IntervalSweep, Override
 from hydra.types import HydraContext
 from omegaconf import DictConfig, ListConfig, OmegaConf, open_dict
 
 from asdsweep.errors import require
 
 MAX_TRIALS = 10_000
-_FOR_THE_WHOLE_SWEEP = ("out", "sweep", "compute")
+_FOR_THE_WHOLE_SWEEP = ("out", "sweep", "compute", "halving", "trials", "trials_at_once")
 
 Grids = dict[str, dict[str, Any]]  # by the name of the step
 
 
-def expand(
+@dataclass(frozen=True)
+class Interval:
+    low: float
+    high: float
+    log: bool
+    whole: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Space:
+    step: str
+    axes: dict[str, Interval | list[str]]  # the swept keys; listed values are as they are typed
+    config: Callable[[dict[str, Any]], dict[str, Any]]  # resolved, for a value of each axis
+
+    @property
+    def continuous(self) -> bool:
+        return any(isinstance(axis, Interval) for axis in self.axes.values())
+
+    def grid(self) -> Iterator[dict[str, Any]]:
+        for values in product(*cast(list[list[str]], self.axes.values())):
+            yield self.config(dict(zip(self.axes, values, strict=True)))
+
+    def first(self) -> dict[str, Any]:
+        return self.config(
+            {k: a.high if isinstance(a, Interval) else a[0] for k, a in self.axes.items()}
+        )
+
+
+def spaces(
     context: HydraContext, master: DictConfig, grids: Grids, arguments: list[str]
-) -> list[tuple[str, dict[str, Any]]]:
-    """Each trial's step and resolved config."""
+) -> list[Space]:
+    """One for each step."""
     parser = OverridesParser.create(config_loader=context.config_loader)
-    typed = parser.parse_overrides(arguments)
-    steps = {}
+    typed, found = parser.parse_overrides(arguments), []
     for step, grid in grids.items():
         preset = parser.parse_overrides([f"{key}={_typed(value)}" for key, value in grid.items()])
-        steps[step] = list({o.key_or_group: o for o in (*preset, *typed)}.values())
-    size = sum(math.prod(map(_size, overrides)) for overrides in steps.values())
-    require(size, "the sweep has no trials: a range in it is empty.")
-    require(size <= MAX_TRIALS, f"the sweep has over {MAX_TRIALS:,} trials. Use a coarser grid.")
-    return [
-        (step, config)
-        for step, overrides in steps.items()
-        for config in _configs(context, master, overrides)
-    ]
+        overrides = {override.key_or_group: override for override in (*preset, *typed)}
+        axes = {key: _axis(o) for key, o in overrides.items() if o.is_sweep_override()}
+        found.append(
+            Space(step=step, axes=axes, config=_composer(context, master, parser, overrides))
+        )
+    if any(space.continuous for space in found):
+        require(len(found) == 1, "a sweep with steps can't search intervals. List the values.")
+        require("machine" not in found[0].axes, "a search takes its machines as machine=[a,b].")
+    else:
+        size = sum(math.prod(len(cast(list, axis)) for axis in s.axes.values()) for s in found)
+        require(
+            size <= MAX_TRIALS, f"the sweep has over {MAX_TRIALS:,} trials. Use a coarser grid."
+        )
+    return found
 
 
 def _typed(value: Any) -> str:
@@ -46,45 +80,52 @@ def _typed(value: Any) -> str:
     return "null" if value is None else str(value)
 
 
-def _size(override: Override) -> int:
-    key = override.key_or_group
-    if not override.is_sweep_override():
-        return 1
-    require(
-        override.is_discrete_sweep(), f"{override.input_line}: list the values, as {key}=1,2,3."
-    )
+def _axis(override: Override) -> Interval | list[str]:
+    key, span = override.key_or_group, override.value()
     require(
         key.split(".")[0] not in _FOR_THE_WHOLE_SWEEP,
         f"{key} holds for a whole sweep, so it takes one value. Run a sweep for each.",
     )
-    return sum(1 for _ in zip(range(MAX_TRIALS + 1), override.sweep_iterator(), strict=False))
+    if isinstance(span, IntervalSweep):
+        low, high, log = cast(float, span.start), cast(float, span.end), "log" in span.tags
+        require(low < high < math.inf, f"{override.input_line} must go from low to high.")
+        require(low > 0 or not log, f"{override.input_line}: a log interval must start above 0.")
+        return Interval(low, high, log, isinstance(low, int))
+    values = list(islice(override.sweep_string_iterator(), MAX_TRIALS + 1))
+    require(values, f"{override.input_line} is empty.")
+    return list(dict.fromkeys(values))
 
 
-def _configs(
-    context: HydraContext, master: DictConfig, overrides: list[Override]
-) -> Iterator[dict[str, Any]]:
+def _composer(
+    context: HydraContext,
+    master: DictConfig,
+    parser: OverridesParser,
+    overrides: dict[str, Override],
+) -> Callable[[dict[str, Any]], dict[str, Any]]:
     """Composing is slow: Hydra does it once per choice of groups, and we set values in copies."""
     groups = context.config_loader.list_groups("")
-    values = [o for o in overrides if o.is_sweep_override() and o.key_or_group not in groups]
-    choices = [_choices(o)[:1] if o in values else _choices(o) for o in overrides]
-    for chosen in product(*choices):
-        base = context.config_loader.load_sweep_config(master, list(chosen))
+
+    @cache
+    def compose(*chosen: tuple[str, str]) -> DictConfig:
+        words = [
+            f"{o.get_key_element()}={dict(chosen).get(key, 0)}"
+            if o.is_sweep_override()
+            else str(o.input_line)
+            for key, o in overrides.items()
+        ]
+        base = context.config_loader.load_sweep_config(master, words)
         with open_dict(base):
             del base["hydra"]
-        for point in product(*(list(override.sweep_iterator()) for override in values)):
-            config = copy.deepcopy(base)
-            for override, value in zip(values, point, strict=True):
-                OmegaConf.update(config, override.key_or_group, _plain(value), merge=False)
-            yield cast(dict, OmegaConf.to_container(config, resolve=True, throw_on_missing=True))
+        return base
 
+    @cache
+    def parse(text: str) -> Any:
+        return parser.parse_override(f"key={text}").value()
 
-def _choices(override: Override) -> list[str]:
-    if not override.is_sweep_override():
-        return [str(override.input_line)]
-    return [f"{override.get_key_element()}={value}" for value in override.sweep_string_iterator()]
+    def config(point: dict[str, Any]) -> dict[str, Any]:
+        composed = copy.deepcopy(compose(*(item for item in point.items() if item[0] in groups)))
+        for key in point.keys() - groups:
+            OmegaConf.update(composed, key, parse(str(point[key])), merge=False)
+        return cast(dict, OmegaConf.to_container(composed, resolve=True, throw_on_missing=True))
 
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_plain(item) for item in value]
-    return value.text if isinstance(value, QuotedString) else value
+    return config

@@ -1,4 +1,4 @@
-"""Where Hydra's objects end: configs become trials, and the launcher a function."""
+"""Where Hydra's objects end: overrides become spaces, and the launcher a function."""
 
 import os
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from hydra.core.plugins import Plugins
 from hydra.types import HydraContext, TaskFunction
 from omegaconf import DictConfig
 
-from asdsweep.sweep.grid import Grids, expand
+from asdsweep.sweep.grid import Grids, spaces
 
 
 def sweep(
@@ -19,15 +19,15 @@ def sweep(
     grids: Grids,
     arguments: list[str],
 ) -> None:
-    configs = expand(context, master, grids, arguments)
+    found = spaces(context, master, grids, arguments)
+    first = found[0].first()
 
     # These import torch, which a mistyped key shouldn't wait for.
     from asdsweep.settings import validate
-    from asdsweep.sweep.driver import run_sweep
+    from asdsweep.sweep.driver import Strategy, run_sweep
     from asdsweep.sweep.plan import Compute
-    from asdsweep.sweep.trial import Trial
+    from asdsweep.sweep.runner import Setup
 
-    first = configs[0][1]
     out = Path(os.path.abspath(os.path.expanduser(str(first["out"]))))
 
     def launch(jobs: Sequence[str], processes: int) -> None:
@@ -40,12 +40,12 @@ def sweep(
         for job in launcher.launch(overrides, initial_job_idx=0):
             _ = job.return_value  # raises what the job raised
 
+    compute = validate(Compute, first["compute"], "compute.")
+    setup = Setup(
+        out=out, preset=master.hydra.runtime.choices.sweep, compute=compute, launch=launch
+    )
     run_sweep(
-        out,
-        [Trial.from_config(step, config) for step, config in configs],
-        master.hydra.runtime.choices.sweep,
-        validate(Compute, first["compute"], "compute."),
-        launch,
+        setup, found, validate(Strategy, {key: first[key] for key in Strategy.__annotations__})
     )
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from asdsweep.runs.run import RunFolder, RunSpec
+from asdsweep.runs.rungs import rung_path
 from asdsweep.storage import fingerprint, read_record, staged, write_record
 from asdsweep.training.hardware import Execution
 
@@ -23,19 +24,24 @@ class Order:
 class Job:
     orders: tuple[Order, ...]
     table: str
+    pause: int | None  # the epoch to stop at, if not the last
     execution: Execution
+    epoch: int  # that it starts from
     work: int  # windows to train and score, summed over the members
 
     @cached_property
     def key(self) -> str:
         return fingerprint(
-            [order.spec.key for order in self.orders], self.table, repr(self.execution)
+            [order.spec.key for order in self.orders], self.table, self.pause, repr(self.execution)
         )
 
     def unfinished(self, out: Path) -> list[Order]:
-        return [
-            o for o in self.orders if not RunFolder.of(out, o.spec.key).scores(self.table).exists()
-        ]
+        return [o for o in self.orders if not is_done(out, o.spec.key, self.table, self.pause)]
+
+
+def is_done(out: Path, run: str, table: str, pause: int | None) -> bool:
+    path = rung_path(out, run, table, pause) if pause else RunFolder.of(out, run).scores(table)
+    return path.exists()
 
 
 def write_job(out: Path, job: Job) -> None:

@@ -4,7 +4,7 @@ import heapq
 import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import joblib
@@ -16,7 +16,7 @@ from asdsweep.errors import require, require_positive
 from asdsweep.models.network import Network
 from asdsweep.runs.checkpoints import Checkpoints
 from asdsweep.runs.run import RunFolder
-from asdsweep.storage import read_record, write_record
+from asdsweep.storage import fingerprint, read_record, write_record
 from asdsweep.sweep.job import Job
 from asdsweep.sweep.prepare import Wanted
 from asdsweep.training.hardware import Device, Execution, best_device, best_precision, has_compiler
@@ -53,13 +53,10 @@ class Plan:
     jobs: tuple[Job, ...]
 
 
-def plan_sweep(out: Path, name: str, wanted: Sequence[Wanted], compute: Compute) -> Plan:
-    """Go on by the sweep's saved plan where it fits, so that an interruption changes no score."""
-    missing = {
-        (each.spec.key, each.table.key): each
-        for each in wanted
-        if not RunFolder.of(out, each.spec.key).scores(each.table.key).exists()
-    }
+def plan_jobs(out: Path, wanted: Sequence[Wanted], compute: Compute) -> Plan:
+    """Go on by the saved plan where it fits, so that an interruption changes no score."""
+    missing = {(each.spec.key, each.table.key): each for each in wanted if not each.done(out)}
+    name = fingerprint(sorted((each.spec.key, each.table.key, each.pause or 0) for each in wanted))
     device, cores = compute.device or best_device(), joblib.cpu_count(only_physical_cores=True)
     hardware = f"{device} {cores} {best_precision(device)} {has_compiler()} {compute}"
     path = out / "jobs" / f"plan-{name}.json"
@@ -95,7 +92,14 @@ def plan_sweep(out: Path, name: str, wanted: Sequence[Wanted], compute: Compute)
         )
         orders = tuple(member.order for member in cohort.members)
         work = cohort.work * len(orders)
-        return Job(orders=orders, table=first.table.key, execution=execution, work=work)
+        return Job(
+            orders=orders,
+            table=first.table.key,
+            pause=first.pause,
+            execution=execution,
+            epoch=cohort.epoch,
+            work=work,
+        )
 
     plan = Plan(hardware=hardware, processes=processes, jobs=tuple(map(job, cohorts)))
     write_record(path, plan)
@@ -107,12 +111,13 @@ class _Group:
     """Runs that could train as one cohort, and the windows that each of them reads."""
 
     members: Sequence[Wanted]
+    epoch: int
     training: int
     scoring: int
 
     @property
     def work(self) -> int:
-        return self.training + round(SCORING_COST * self.scoring)
+        return max(1, self.training + round(SCORING_COST * self.scoring))
 
     @property
     def cost(self) -> float:
@@ -135,18 +140,18 @@ def _group(out: Path, missing: Sequence[Wanted]) -> list[_Group]:
         spec = each.spec
         trained = RunFolder.of(out, spec.key).path.exists()
         epoch = Checkpoints(out, [spec.key]).epoch
-        shared = each.table.key, spec.recipe, spec.seed, spec.precision, _stacks_as(each), epoch
-        grouped[trained, shared].append(each)
+        shared = each.table.key, spec.recipe, spec.seed, spec.precision, _stacks_as(each)
+        grouped[trained, epoch, each.pause, shared].append(each)
     groups = []
-    for (trained, _), members in grouped.items():
+    for (trained, epoch, pause, _), members in grouped.items():
         table, model = members[0].table, members[0].model
         clips = FeatureCache(out, members[0].spec.recipe).open(table)
         training = 0
         if isinstance(model, Network) and not trained:
             train, _ = split_validation(clips.take(table.rows("train")), model.validation)
-            training = Sampler(train, model, 0).windows * model.epochs
+            training = Sampler(train, model, 0).windows * max(0, (pause or model.epochs) - epoch)
         members.sort(key=lambda member: member.model.params().get("loss", ""))
-        groups.append(_Group(members, training, int(clips.lengths.sum())))
+        groups.append(_Group(members, epoch, training, 0 if pause else int(clips.lengths.sum())))
     return groups
 
 
@@ -157,7 +162,7 @@ def _cut(groups: Sequence[_Group], size: int) -> list[_Group]:
         total, parts = len(group.members), math.ceil(len(group.members) / size)
         for part in range(parts):
             members = group.members[part * total // parts : (part + 1) * total // parts]
-            cohorts.append(_Group(members, group.training, group.scoring))
+            cohorts.append(replace(group, members=members))
     return sorted(cohorts, key=lambda cohort: -cohort.cost)
 
 

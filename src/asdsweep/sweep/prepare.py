@@ -18,7 +18,7 @@ from asdsweep.models.spec import code_key, spec_of
 from asdsweep.runs.run import RunSpec
 from asdsweep.runs.sweeps import Entry
 from asdsweep.storage import fingerprint
-from asdsweep.sweep.job import Order
+from asdsweep.sweep.job import Order, is_done
 from asdsweep.sweep.trial import Trial
 from asdsweep.terminal import count, short
 
@@ -31,6 +31,10 @@ class Wanted:
     loaded: Loaded
     model: Family
     spec: RunSpec
+    pause: int | None = None  # the epoch at which halving wants to look at it
+
+    def done(self, out: Path) -> bool:
+        return is_done(out, self.spec.key, self.table.key, self.pause)
 
     @property
     def table(self) -> ClipTable:

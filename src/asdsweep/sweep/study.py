@@ -1,53 +1,87 @@
 """One Optuna study per sweep and machine, filled from the records."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import optuna
+from filelock import FileLock
 from optuna.distributions import BaseDistribution, CategoricalDistribution
 from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
 from optuna.trial import TrialState
 
-from asdsweep.runs.results import Result
+from asdsweep.runs.results import read_results
+from asdsweep.runs.rungs import read_rungs
 from asdsweep.runs.sweeps import Entry, Sweep
 
 optuna.logging.set_verbosity(optuna.logging.WARNING)
 
 
-def sync_studies(out: Path, sweep: Sweep, results: Sequence[Result]) -> None:
-    """Add the finished trials that the studies lack. The caller holds the lock on `out`."""
+@contextmanager
+def _studies(out: Path, sweep: Sweep) -> Iterator[dict[str, optuna.Study]]:
     path = str(out / "optuna.journal")
-    Path(f"{path}.lock").unlink(missing_ok=True)  # left by a killed process
-    storage = optuna.storages.JournalStorage(JournalFileBackend(path, JournalFileOpenLock(path)))
-    for machine in sweep.tables:
-        study = optuna.create_study(
-            storage=storage,
-            study_name=f"{sweep.name}/{machine}",
-            direction="maximize",
-            load_if_exists=True,
+    with FileLock(out / "optuna.lock"):
+        Path(f"{path}.lock").unlink(missing_ok=True)  # left by a killed process
+        storage = optuna.storages.JournalStorage(
+            JournalFileBackend(path, JournalFileOpenLock(path))
         )
-        space = _space([entry for entry in sweep.entries if entry.machine == machine])
-        told = {(trial.user_attrs["run"], *sorted(trial.params.items())) for trial in study.trials}
-        for result in results:
-            params = {key: value for key, value in _params(result.entry).items() if key in space}
-            identity = result.entry.run, *sorted(params.items())
-            if result.entry.machine != machine or identity in told:
-                continue
-            told.add(identity)
-            failed = result.scored.diverged
-            trial = optuna.trial.create_trial(
-                state=TrialState.FAIL if failed else TrialState.COMPLETE,
-                value=None
-                if failed
-                else result.metrics.mauc
-                if result.metrics
-                else result.stand_in,
-                params=params,
-                distributions={key: space[key] for key in params},
-                user_attrs={"run": result.entry.run, "on_stand_ins": not result.table.measurable},
+        yield {
+            machine: optuna.create_study(
+                storage=storage,
+                study_name=f"{sweep.name}/{machine}",
+                direction="maximize",
+                load_if_exists=True,
             )
-            study.add_trial(trial)
+            for machine in sweep.tables
+        }
+
+
+def copy_studies(out: Path, sweep: Sweep, searched: Mapping[str, optuna.Study]) -> None:
+    with _studies(out, sweep) as studies:
+        for machine, study in studies.items():
+            study.add_trials(searched[machine].trials[len(study.trials) :])
+
+
+def sync_studies(out: Path, sweep: Sweep) -> None:
+    """Add a grid's finished and pruned trials that the studies lack."""
+    with _studies(out, sweep) as studies:
+        for machine, study in studies.items():
+            entries = [entry for entry in sweep.entries if entry.machine == machine]
+            space = _space(entries)
+            told = {(t.user_attrs["run"], *sorted(t.params.items())) for t in study.trials}
+            for entry, outcome in _outcomes(out, sweep, entries):
+                params = {key: value for key, value in _params(entry).items() if key in space}
+                if (identity := (entry.run, *sorted(params.items()))) not in told:
+                    told.add(identity)
+                    trial = optuna.trial.create_trial(
+                        params=params,
+                        distributions={key: space[key] for key in params},
+                        user_attrs={"run": entry.run},
+                        **outcome,
+                    )
+                    study.add_trial(trial)
+
+
+def _outcomes(
+    out: Path, sweep: Sweep, entries: Sequence[Entry]
+) -> Iterator[tuple[Entry, dict[str, Any]]]:
+    for entry in (entry for entry in entries if entry.run in sweep.pruned):
+        rungs = {
+            r.epoch: r.figure
+            for r in read_rungs(out, entry.run, entry.table)
+            if r.figure is not None
+        }
+        yield entry, {"state": TrialState.PRUNED, "intermediate_values": rungs}
+    for result in read_results(out, [entry for entry in entries if entry.run not in sweep.pruned]):
+        if result.scored.diverged:
+            yield result.entry, {"state": TrialState.FAIL}
+        else:
+            yield (
+                result.entry,
+                {"value": result.metrics.mauc if result.metrics else result.stand_in},
+            )
 
 
 def _params(entry: Entry) -> dict[str, float | str]:

@@ -1,5 +1,6 @@
 """Do one job. A worker reads and writes files only: it needs no database."""
 
+import math
 import multiprocessing
 import os
 import threading
@@ -19,11 +20,14 @@ from filelock import FileLock
 from asdsweep.data.cache import FeatureCache
 from asdsweep.data.spectrograms import Spectrograms
 from asdsweep.data.stand_ins import make_stand_ins, source_rows
+from asdsweep.models.family import Model, Scores
 from asdsweep.models.network import Network
 from asdsweep.models.spec import family_from
 from asdsweep.models.weights import load_model, save_model
 from asdsweep.runs.checkpoints import Checkpoints
+from asdsweep.runs.guide import guiding, guiding_figure
 from asdsweep.runs.run import Run, RunFolder, Scored, versions
+from asdsweep.runs.rungs import Rung, write_rung
 from asdsweep.runs.sweeps import read_table
 from asdsweep.scoring.metrics import evaluate
 from asdsweep.storage import staged, write_record
@@ -81,6 +85,10 @@ class _Worker:
 
     def work(self) -> None:
         orders = self.job.unfinished(self.out)
+        if self.job.pause:
+            for order, fitted_so_far in zip(orders, self._fit(orders), strict=True):
+                self._record_rung(order, fitted_so_far, self.job.pause)
+            return
         untrained = [order for order in orders if not self._folder(order).path.exists()]
         fitted = dict(zip((o.spec.key for o in untrained), self._fit(untrained), strict=True))
         for order in orders:
@@ -103,9 +111,10 @@ class _Worker:
         members = [family_from(order.spec.model) for order in orders]
         checkpoints = Checkpoints(self.out, [order.spec.key for order in orders])
         states = checkpoints.read()
-        self._advance(sum(state.windows for state in states or ()))
+        self._advance(sum(s.windows - s.windows * self.job.epoch // s.epochs for s in states or ()))
+        networks = [member for member in members if isinstance(member, Network)]
         return fit(
-            [member for member in members if isinstance(member, Network)],
+            [each.briefly(self.job.pause) if self.job.pause else each for each in networks],
             self.train,
             orders[0].spec.seed,
             self.job.execution,
@@ -114,8 +123,33 @@ class _Worker:
             on_epoch=checkpoints.write,
         )
 
+    def _record_rung(self, order: Order, fitted: Fitted, epoch: int) -> None:
+        table = self.table
+        fitted.model.calibrate(self.train)
+        rows = table.labelled[guiding(table)] if table.measurable else np.unique(source_rows(table))
+        figure = guiding_figure(self._scored(fitted.model, rows, not table.measurable), table)
+        rung = Rung(
+            epoch=epoch,
+            figure=figure if math.isfinite(figure) else None,
+            params=order.params,
+            losses=fitted.state.losses,
+            windows=fitted.state.windows,
+        )
+        write_rung(self.out, order.spec.key, table.key, rung)
+
+    def _scored(self, model: Model, rows: np.ndarray, with_stand_ins: bool = True) -> Scored:
+        """Clips other than `rows` score 0."""
+        stand_ins = _arrays(model.score(self.stand_ins)) if with_stand_ins else {}
+        new = _arrays(model.score(self.clips.take(rows))) if len(rows) else {}
+        scores = {name: np.zeros(len(self.table.clips), np.float32) for name in new or stand_ins}
+        for name, values in new.items():
+            scores[name][rows] = values
+        return Scored(
+            scores=scores, metrics={}, stand_ins=stand_ins, stand_in_rows=source_rows(self.table)
+        )
+
     def _publish(self, order: Order, fitted: Fitted) -> None:
-        scores = {name: s.cpu().numpy() for name, s in fitted.model.calibrate(self.train).items()}
+        scores = _arrays(fitted.model.calibrate(self.train))
         run = Run(
             spec=order.spec,
             params=order.params,
@@ -140,19 +174,16 @@ class _Worker:
         """Always from the saved weights, so that the scores are those that a detector will give."""
         folder, table = self._folder(order), self.table
         model = load_model(order.spec.model, self.clips.mels, len(table.ids), folder.weights)
-        model.to(self.job.execution.device)
-        unseen, scores = table.rows("holdout", "test"), {}
-        new = model.score(self.clips.take(unseen)) if len(unseen) else {}
+        scored = self._scored(model.to(self.job.execution.device), table.rows("holdout", "test"))
+        scores = scored.scores
         for name, trained in safetensors.numpy.load_file(folder.training_scores).items():
-            scores[name] = np.empty(len(table.clips), np.float32)
             scores[name][table.rows("train")] = trained
-            scores[name][unseen] = new[name].cpu().numpy() if new else []
-        stand_ins = {name: s.cpu().numpy() for name, s in model.score(self.stand_ins).items()}
-        scored = Scored(
-            scores=scores, metrics={}, stand_ins=stand_ins, stand_in_rows=source_rows(table)
-        )
         labelled = [table.clips[row] for row in table.labelled]
         for name in scores if table.measurable and not scored.diverged else ():
             if metrics := evaluate(scores[name][table.labelled], labelled):
                 scored.metrics[name] = metrics
         folder.write_scored(table.key, scored)
+
+
+def _arrays(scores: Scores) -> dict[str, np.ndarray]:
+    return {name: values.cpu().numpy() for name, values in scores.items()}

@@ -17,7 +17,7 @@ VIEW = "runs"
 _COLUMNS = {
     "metrics": ("mauc", "auc", "pauc", "stand_in"),
     "params": ("machine", "model", "alpha", "C", "mels", "loss", "seed"),
-    "tags": ("data",),
+    "tags": ("data", "pruned_at_epoch"),
 }
 _VIEW_STATE = {
     "orderByKey": "metrics.`mauc`",

@@ -2,14 +2,18 @@
 
 import math
 import tempfile
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from shutil import copyfile
+from time import time
 
-from mlflow.entities import Metric, Run
+from mlflow.entities import Metric, Run, RunTag
 
 from asdsweep.challenge.files import write_official
 from asdsweep.runs.results import Result, labels, read_results
 from asdsweep.runs.run import RunFolder
+from asdsweep.runs.rungs import Rung, read_rungs
 from asdsweep.runs.score_file import write_scores
 from asdsweep.runs.stand_in import StandInScores
 from asdsweep.runs.sweeps import Entry, read_sweeps
@@ -24,7 +28,7 @@ from asdsweep.tracking.metrics import (
 )
 from asdsweep.tracking.store import Store
 
-_RUN = "run.key"
+_RUN, _PRUNED = "run.key", "pruned_at_epoch"
 
 
 class Tracker:
@@ -32,79 +36,100 @@ class Tracker:
         self.out, self.store = out, Store(out)
 
     def sync(self) -> set[str]:
-        """Show each run as it was last scored. Returns the runs that the user hasn't deleted."""
-        first: dict[str, tuple[str, str]] = {}  # each run's first sweep, and its name there
-        last: dict[str, Entry] = {}
+        """Show each run as it was last scored. Returns the finished ones that aren't deleted."""
+        origin: dict[str, tuple[str, str]] = {}  # each run's first sweep, and its name there
+        finished: dict[str, Entry] = {}
+        pruned: dict[str, Entry] = {}
         for sweep in read_sweeps(self.out):
-            names = labels(
-                [
-                    entry.settings | {"seed": str(entry.seed), "aggregation": ""}
-                    for entry in sweep.entries
-                ]
-            )
-            for entry, name in zip(sweep.entries, names, strict=True):
-                if RunFolder.of(self.out, entry.run).scores(entry.table).exists():
-                    first.setdefault(entry.run, (sweep.name, f"{entry.machine} {name}"))
-                    last[entry.run] = entry
+            plain = [e.settings | {"seed": str(e.seed), "aggregation": ""} for e in sweep.entries]
+            for entry, name in zip(sweep.entries, labels(plain), strict=True):
+                origin.setdefault(entry.run, (sweep.name, f"{entry.machine} {name}"))
+                folder = RunFolder.of(self.out, entry.run)
+                if folder.scores(entry.table).exists():
+                    finished[entry.run] = entry
+                elif entry.run in sweep.pruned and not folder.path.exists():
+                    pruned[entry.run] = entry
         with self.store.lock:
             known = {run.data.tags.get(_RUN): run for run in self.store.runs()}
+            tags = defaultdict(dict, {key: run.data.tags for key, run in known.items()})
             deleted = {key for key, run in known.items() if run.info.lifecycle_stage == "deleted"}
             stale = [
-                entry
-                for key, entry in last.items()
-                if key not in deleted
-                and (key not in known or known[key].data.tags.get(TABLE) != entry.table)
+                e for k, e in finished.items() if k not in deleted and tags[k].get(TABLE) != e.table
             ]
             for result in read_results(self.out, stale):
-                run = known.get(result.entry.run) or self._create(result, *first[result.entry.run])
-                self._log(run, result)
-        return set(last) - deleted
+                key, began = result.entry.run, result.run.finished - result.run.seconds
+                self._log(known.get(key) or self._create(key, *origin[key], began), result)
+            for key in pruned.keys() - deleted:
+                rungs = read_rungs(self.out, key, pruned[key].table)
+                if rungs and tags[key].get(_PRUNED) != str(rungs[-1].epoch):
+                    self._log_pruned(
+                        known.get(key) or self._create(key, *origin[key], time()), rungs
+                    )
+        return set(finished) - deleted
 
-    def _create(self, result: Result, sweep: str, name: str) -> Run:
-        record = result.run
-        tags = {
-            _RUN: result.entry.run,
-            "sweep": sweep,
-            "code": record.spec.code,
-            "device": record.execution.device,
-            "precision": record.execution.precision,
-            **{f"version.{library}": version for library, version in record.versions.items()},
-        }
-        began = milliseconds(record.finished - record.seconds)
-        return self.store.client.create_run(self.store.experiment, began, tags, name)
+    def _create(self, key: str, sweep: str, name: str, began: float) -> Run:
+        tags = {_RUN: key, "sweep": sweep}
+        return self.store.client.create_run(self.store.experiment, milliseconds(began), tags, name)
+
+    def _log_pruned(self, run: Run, rungs: Sequence[Rung]) -> None:
+        client, id, last = self.store.client, run.info.run_id, rungs[-1]
+        figures = [Metric("guide", r.figure, 0, r.epoch) for r in rungs if r.figure is not None]
+        figures += _curve("train_loss", last.losses) + as_metrics({"windows_trained": last.windows})
+        client.log_batch(id, figures, as_params(last.params))
+        client.set_terminated(id, "KILLED")
+        client.set_tag(id, _PRUNED, last.epoch)
 
     def _log(self, run: Run, result: Result) -> None:
         client, id, record = self.store.client, run.info.run_id, result.run
-        table, finished = result.table, milliseconds(record.finished)
-        figures = {"windows_trained": float(record.windows), "training_seconds": record.seconds}
-        for aggregation, metrics in result.scored.metrics.items():
-            figures |= means(metrics, f"/{aggregation}")
-            if aggregation == record.aggregations[0]:
-                figures |= means(metrics) | by_id(metrics)
-        for aggregation in () if result.scored.diverged else record.aggregations:
-            figures[f"stand_in/{aggregation}"] = StandInScores.of(
-                result.scored, aggregation, table
-            ).figure
-            figures.setdefault("stand_in", figures[f"stand_in/{aggregation}"])
         # A metric can't be removed, so one that the new test clips don't give becomes NaN.
-        figures = {
-            key: math.nan for key in run.data.metrics if "auc" in key or "official" in key
-        } | figures
-        curves = {"train_loss": record.losses, "validation_loss": record.validation_losses}
-        points = [
-            Metric(name, loss, finished, epoch)
-            for name, losses in curves.items()
-            for epoch, loss in enumerate(losses, start=1)
-        ]
-        client.log_batch(id, [*points, *as_metrics(figures)], as_params(record.params))
+        figures = {key: math.nan for key in run.data.metrics if "auc" in key or "official" in key}
+        curves = _curve("train_loss", record.losses) + _curve(
+            "validation_loss", record.validation_losses
+        )
+        tags = {
+            "code": record.spec.code,
+            "device": record.execution.device,
+            "precision": record.execution.precision,
+        }
+        tags |= {f"version.{library}": version for library, version in record.versions.items()}
+        client.log_batch(
+            id,
+            curves + as_metrics(figures | _figures(result)),
+            as_params(record.params),
+            [RunTag(key, value) for key, value in tags.items()],
+        )
         with tempfile.TemporaryDirectory() as scratch:
-            write_scores(Path(scratch, "scores.csv"), table, result.scored.scores)
-            if not result.scored.diverged:
-                default = record.aggregations[0]
-                scores, measured = result.scored.scores[default], result.scored.metrics.get(default)
-                write_official(Path(scratch, "official"), table, scores, measured)
-            for path in (result.folder.config, result.folder.weights):
-                copyfile(path, Path(scratch, path.name))
+            _write_artifacts(Path(scratch), result)
             client.log_artifacts(id, scratch)
-        client.set_terminated(id, "FAILED" if result.scored.diverged else "FINISHED", finished)
-        client.log_batch(id, tags=data_tags(table))  # last, since it marks the run as whole
+        if _PRUNED in run.data.tags:
+            client.delete_tag(id, _PRUNED)
+        status = "FAILED" if result.scored.diverged else "FINISHED"
+        client.set_terminated(id, status, milliseconds(record.finished))
+        client.log_batch(id, tags=data_tags(result.table))  # last, since it marks the run as whole
+
+
+def _curve(name: str, losses: Sequence[float]) -> list[Metric]:
+    """With no time of their own, so that MLflow takes a point that is logged again for the same."""
+    return [Metric(name, loss, 0, epoch) for epoch, loss in enumerate(losses, start=1)]
+
+
+def _figures(result: Result) -> dict[str, float]:
+    record, scored = result.run, result.scored
+    figures = {"windows_trained": float(record.windows), "training_seconds": record.seconds}
+    for name in () if scored.diverged else record.aggregations:
+        for suffix in (f"/{name}", "") if name == record.aggregations[0] else (f"/{name}",):
+            figures[f"stand_in{suffix}"] = StandInScores.of(scored, name, result.table).figure
+            if metrics := scored.metrics.get(name):
+                figures |= means(metrics, suffix) | ({} if suffix else by_id(metrics))
+    return figures
+
+
+def _write_artifacts(folder: Path, result: Result) -> None:
+    scored, default = result.scored, result.run.aggregations[0]
+    write_scores(folder / "scores.csv", result.table, scored.scores)
+    if not scored.diverged:
+        write_official(
+            folder / "official", result.table, scored.scores[default], scored.metrics.get(default)
+        )
+    for path in (result.folder.config, result.folder.weights):
+        copyfile(path, folder / path.name)

@@ -1,0 +1,32 @@
+"""The figure by which halving and searches rank runs. It reads only a third of the test labels."""
+
+import math
+
+import numpy as np
+
+from asdsweep.data.clips import ClipTable
+from asdsweep.runs.run import Scored
+from asdsweep.runs.stand_in import StandInScores
+from asdsweep.scoring.ranking import mean_mauc
+from asdsweep.storage import fingerprint
+
+
+def guiding(table: ClipTable) -> np.ndarray:
+    """Which of the labelled clips guide: a fixed third of each ID's normal clips and faults."""
+    clips = [table.clips[row] for row in table.labelled]
+    chosen = set()
+    for stratum in {(clip.id, clip.anomalous) for clip in clips}:
+        own = {clip.event for clip in clips if (clip.id, clip.anomalous) == stratum}
+        chosen |= set(sorted(own, key=fingerprint)[1::3])
+    return np.array([clip.event in chosen for clip in clips], dtype=bool)
+
+
+def guiding_figure(scored: Scored, table: ClipTable) -> float:
+    """The mAUC of the run's best aggregation, on stand-ins where there are too few faults."""
+    if scored.diverged:
+        return -math.inf
+    if not table.measurable:
+        return max(StandInScores.of(scored, name, table).figure for name in scored.scores)
+    rows = table.labelled[guiding(table)]
+    scores = np.array([each[rows] for each in scored.scores.values()])
+    return float(mean_mauc(scores, table.anomalous[rows], table.id_index[rows]).max())

@@ -1,0 +1,51 @@
+"""Successive halving: train all briefly, keep each machine's best, and go on."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from asdsweep.models.network import Network
+from asdsweep.runs.run import RunFolder
+from asdsweep.runs.rungs import read_rungs
+from asdsweep.sweep.prepare import Wanted
+
+FACTOR = 4  # of the epochs from rung to rung, and of the runs that stay
+FINALISTS = 3  # as many as an ensemble takes
+
+
+def halve(
+    out: Path, wanted: Sequence[Wanted], train: Callable[[Sequence[Wanted]], None]
+) -> set[str]:
+    """Train the finalists to the end. Returns the runs that were stopped."""
+    alive = {(each.spec.key, each.table.key): each for each in wanted}
+    for divisor in (FACTOR**2, FACTOR):
+        fields = defaultdict(list)
+        for each in alive.values():
+            if (paused := _paused(out, each, divisor)) is not None:
+                fields[each.table.key].append(paused)
+        contested = [field for field in fields.values() if len(field) > FINALISTS]
+        if contested:
+            train([each for field in contested for each in field])
+        for field in contested:
+            field.sort(key=lambda each: (-_figure(out, each), each.spec.key))
+            for each in field[max(FINALISTS, math.ceil(len(field) / FACTOR)) :]:
+                del alive[each.spec.key, each.table.key]
+    train(list(alive.values()))
+    return {each.spec.key for each in wanted} - {run for run, _ in alive}
+
+
+def _paused(out: Path, wanted: Wanted, divisor: int) -> Wanted | None:
+    """The run up to this rung; None if it needn't compete, having no more to train."""
+    if not isinstance(wanted.model, Network):
+        return None
+    paused = replace(wanted, pause=math.ceil(wanted.model.epochs / divisor))
+    trained = RunFolder.of(out, wanted.spec.key).path.exists() and not paused.done(out)
+    return None if trained or paused.pause == wanted.model.epochs else paused
+
+
+def _figure(out: Path, paused: Wanted) -> float:
+    rungs = {rung.epoch: rung for rung in read_rungs(out, paused.spec.key, paused.table.key)}
+    figure = rungs[paused.pause or 0].figure
+    return -math.inf if figure is None else figure

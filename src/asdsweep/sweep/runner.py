@@ -1,0 +1,74 @@
+"""Keeps a sweep's record, launches its jobs, and keeps the trackers up to date."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from time import time
+from typing import TYPE_CHECKING
+
+from asdsweep.runs.sweeps import Kind, Sweep, write_sweep, write_table
+from asdsweep.storage import fingerprint
+from asdsweep.sweep.announce import announce_plan
+from asdsweep.sweep.job import write_job, write_progress
+from asdsweep.sweep.plan import Compute, plan_jobs
+from asdsweep.sweep.prepare import Wanted
+from asdsweep.sweep.progress import watching
+from asdsweep.sweep.study import sync_studies
+
+if TYPE_CHECKING:
+    from asdsweep.tracking.sync import Tracker
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    out: Path
+    preset: str | None
+    compute: Compute
+    launch: Callable[[Sequence[str], int], None]  # the keys of jobs, and how many to run at a time
+
+
+class Runner:
+    def __init__(self, setup: Setup, wanted: Sequence[Wanted], kind: Kind, *more: object) -> None:
+        """The same trials on the same clips, with the same `more`, are the same sweep."""
+        entries = [each.entry for each in wanted]
+        models = "+".join(dict.fromkeys(entry.settings["model"] for entry in entries))
+        name = (
+            f"{setup.preset or models}-{fingerprint([asdict(e) for e in entries], kind, more)[:6]}"
+        )
+        self.setup = setup
+        self.sweep = Sweep(name=name, preset=setup.preset, kind=kind, invoked=time(), entries=())
+
+    @cached_property
+    def _tracker(self) -> "Tracker":
+        from asdsweep.tracking.sync import Tracker  # bad input needn't wait for MLflow's import
+
+        return Tracker(self.setup.out)
+
+    def add(self, wanted: Sequence[Wanted]) -> None:
+        for table in {each.table.key: each.table for each in wanted}.values():
+            write_table(self.setup.out, table)
+        self.sweep = replace(self.sweep, entries=(*self.sweep.entries, *(w.entry for w in wanted)))
+        write_sweep(self.setup.out, self.sweep)
+
+    def prune(self, runs: set[str]) -> None:
+        self.sweep = replace(self.sweep, pruned=tuple(sorted(runs)))
+        write_sweep(self.setup.out, self.sweep)
+
+    def train(self, wanted: Sequence[Wanted]) -> None:
+        out = self.setup.out
+        plan = plan_jobs(out, wanted, self.setup.compute)
+        announce_plan(out, wanted, plan)
+        if not plan.jobs:
+            return
+        self.sync()  # a store that can't be reached fails now, not after the training
+        for job in plan.jobs:
+            write_job(out, job)
+            write_progress(out, job.key, 0)
+        with watching(out, plan.jobs, self.sync):
+            self.setup.launch([job.key for job in plan.jobs], plan.processes)
+
+    def sync(self) -> None:
+        self._tracker.sync()
+        if self.sweep.kind != "search":  # which has studies of its own
+            sync_studies(self.setup.out, self.sweep)

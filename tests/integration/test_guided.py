@@ -1,0 +1,107 @@
+"""Sweeps that labels steer: halving and searches."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import optuna
+import pytest
+from helpers import cli, mlflow_runs, results, small_dcase, sweep
+from optuna.storages.journal import JournalFileBackend
+
+from asdsweep.ensemble.select import Rules, select
+from asdsweep.runs.guide import guiding, guiding_figure
+from asdsweep.runs.rungs import read_rungs
+from asdsweep.runs.sweeps import read_sweeps
+
+TINY = "machine=fan", "model.encoder=[16]", "model.decoder=[16]", "model.frames=4", "mels=32"
+GRID = (*TINY, "alpha=0.5,0.75,0.9,1", "C=0,2,5,10", "epochs=17", "compute.cohort_size=1")
+LEFT_OUT = "leave out the third of the clips"
+
+
+def study(out):
+    storage = optuna.storages.JournalStorage(JournalFileBackend(str(out / "optuna.journal")))
+    return optuna.load_study(study_name=f"{read_sweeps(out)[-1].name}/fan", storage=storage)
+
+
+def test_halving_finishes_the_best_and_a_full_sweep_continues_the_rest(tmp_path):
+    root, out = small_dcase(tmp_path / "data"), tmp_path / "outputs"
+    printed = sweep(root, out, *GRID, "halving=true")
+    for stage in ("16 runs up to epoch 2: 16 to", "4 runs up to epoch 5: 4 to", "3 runs: 3 to"):
+        assert stage in printed
+    entries = read_sweeps(out)[-1].entries
+    rungs = {entry.run: read_rungs(out, entry.run, entry.table) for entry in entries}
+    promoted, others = ([r[0].figure for r in rungs.values() if len(r) == n] for n in (2, 1))
+    assert min(promoted) >= max(others)
+    runs = mlflow_runs(out)
+    states = Counter(
+        (r.info.status, r.data.tags.get("pruned_at_epoch"), "auc" in r.data.metrics) for r in runs
+    )
+    assert states == {
+        ("KILLED", "2", False): 12,
+        ("KILLED", "5", False): 1,
+        ("FINISHED", None, True): 3,
+    }
+    assert Counter(trial.state.name for trial in study(out).trials) == {"PRUNED": 13, "COMPLETE": 3}
+    printed = cli("ensemble")
+    assert "from 3 runs" in printed
+    assert LEFT_OUT in printed
+    assert sweep(root, out, *GRID, "halving=true").count(" 0 to train") == 3
+    assert len(study(out).trials) == 16
+
+    assert Counter(path.stem for path in out.glob("checkpoints/*/*")) == {"2": 12, "5": 1}
+    sweep(root, out, *GRID)
+    assert [(r.info.status, "pruned_at_epoch" in r.data.tags) for r in mlflow_runs(out)] == [
+        ("FINISHED", False)
+    ] * 16
+    assert LEFT_OUT not in cli("ensemble")
+    sweep(root, tmp_path / "whole", *GRID)
+    for continued, whole in zip(results(out), results(tmp_path / "whole"), strict=True):
+        assert continued.folder.weights.read_bytes() == whole.folder.weights.read_bytes()
+
+
+def test_a_search_stays_in_bounds_and_is_replayed_for_free(tmp_path):
+    root, out = small_dcase(tmp_path / "data"), tmp_path / "outputs"
+    space = (
+        *TINY,
+        "alpha=interval(0.5,1)",
+        "C=tag(log,interval(0.1,10))",
+        "loss=mae,mse",
+        "trials_at_once=4",
+    )
+    assert sweep(root, out, *space, "trials=8").count("4 runs: 4 to train") == 2
+    trials, runs = (
+        study(out).trials,
+        {r.data.tags["run.key"]: r.data.params for r in mlflow_runs(out)},
+    )
+    assert len(trials) == len(runs) == 8
+    for trial in trials:
+        params = runs[trial.user_attrs["run"]]
+        assert 0.5 <= float(params["alpha"]) <= 1
+        assert float(params["C"]) == pytest.approx(trial.params["C"], rel=0.006)
+        assert params["loss"] == trial.params["loss"]
+    printed = sweep(root, out, *space, "trials=10")
+    assert (printed.count(" 0 to train"), printed.count("2 runs: 2 to train")) == (2, 1)
+    assert len(study(out).trials) == 10
+    assert LEFT_OUT in cli("ensemble")
+    cli("report")
+
+
+def test_the_guide_and_the_headline_read_different_clips(tmp_path):
+    out = tmp_path / "outputs"
+    sweep(small_dcase(tmp_path / "data"), out, *TINY)
+    (result,) = results(out)
+    table, guides = result.table, guiding(result.table)
+    assert Counter(
+        (c.id, c.anomalous) for c in np.array(table.clips)[table.labelled[guides]]
+    ) == dict.fromkeys([("00", False), ("00", True), ("01", False), ("01", True)], 2)
+    truth = np.where(table.anomalous, 2.0, 1.0)
+    truth[table.labelled[guides]] = 3 - truth[table.labelled[guides]]  # right but for the third
+    scored = replace(result.scored, scores={"mae": truth})
+    assert guiding_figure(scored, table) < 0.25
+    rules = Rules(protocol="paper")
+    headlines = [
+        select([replace(result, scored=scored)], rules, guided=g).figures.cross_validated.auc
+        for g in (True, False)
+    ]
+    assert headlines == pytest.approx([1, 2 / 3])
