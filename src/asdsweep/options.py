@@ -43,10 +43,10 @@ def parser() -> ArgumentParser:
     add("--id", help="likewise")
     add("--alarm", type=_ratio, default=(), metavar="K/N", help="flagged pieces for an alarm (6/8)")
     add("--sequence", action="store_true", help="count alarms across each unit's files, in order")
-    add("--fail-on-alarm", action="store_true", help="exit with status 3 if there was an alarm")
+    add("--fail-on-alarm", action="store_true", help="exit with 3 on an alarm, 4 if none could be")
     add("--csv", type=_path, metavar="FILE", help="write the rows there, and not to the screen")
-    plots = {"nargs": "?", "const": "plots", "metavar": "DIR"}
-    add("--plot", type=_path, **plots, help="draw where each file is odd (default: plots/)")
+    add("--plot", action="store_true", help="draw where each file is odd")
+    add("--plot-dir", type=_path, default="plots", metavar="DIR", help="default: plots")
 
     verb(verbs.report, "--protocol paper", _out, _sweep, _selection)
 

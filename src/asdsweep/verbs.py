@@ -57,7 +57,7 @@ def predict(options: Namespace) -> None:
         sequence=options.sequence,
         fail_on_alarm=options.fail_on_alarm,
         csv=options.csv,
-        plots=options.plot,
+        plots=options.plot_dir if options.plot else None,
     )
     if status := command.predict(options.detector, request):
         sys.exit(status)

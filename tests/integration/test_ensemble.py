@@ -82,6 +82,13 @@ def test_the_default_takes_every_run_on_the_last_data_set(out, swept, tmp_path):
     assert "from 7 runs on data" in cli("ensemble")
 
 
+def test_a_sweep_of_one_machine_keeps_the_others_in_the_detector(out, swept):
+    sweep(swept / "data", out, "machine=pump")
+    printed = cli("ensemble")
+    assert "fan, from 7 runs" in printed
+    assert "pump, from 1 run" in printed
+
+
 def test_a_run_deleted_in_mlflow_stays_out(out):
     cli("ensemble")
     best = members(out)[0]["run"]
@@ -99,7 +106,10 @@ def test_a_lost_store_is_rebuilt_from_the_records(out):
 def test_a_folder_of_other_files_is_never_replaced(out, tmp_path):
     (tmp_path / "notes").mkdir()
     (tmp_path / "notes/thesis.tex").touch()
-    assert "not a detector" in cli_error("ensemble", "--to", "notes")
+    assert "thesis.tex is no part of a detector" in cli_error("ensemble", "--to", "notes")
+    cli("ensemble")
+    (out / "ensemble/notes.txt").touch()
+    assert "notes.txt is no part of a detector" in cli_error("ensemble")
     assert (tmp_path / "notes/thesis.tex").exists()
 
 

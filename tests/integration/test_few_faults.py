@@ -56,7 +56,10 @@ def test_one_ten_minute_recording_per_unit_is_enough_for_an_alarm(tmp_path):
     for n in range(6):
         soundfile.write(f"new/left/short-{n}.wav", samples[-160_000 * (n + 1) :][:160_000], 16000)
     files = sorted(tmp_path.glob("new/left/short-*"))
-    assert "ALARM" not in cli("predict", "outputs/ensemble", *files)
+    assert "No alarm was possible in 6 recordings" in cli("predict", "outputs/ensemble", *files)
+    with pytest.raises(SystemExit) as stop:
+        cli("predict", "outputs/ensemble", *files, "--fail-on-alarm")
+    assert stop.value.code == 4
     assert "ALARM: pump left, at 0:00:00 in new/left/short-5" in cli(
         "predict", "outputs/ensemble", *files, "--sequence"
     )
@@ -94,3 +97,16 @@ def test_submit_gives_an_unlabelled_machine_the_best_settings_of_the_others(tmp_
         {n: float(r["score"]) for n, r in rows.items()}
     )
     assert decisions == {name: row["anomalous"] for name, row in rows.items()}
+
+
+def test_an_odd_held_out_clip_is_named(tmp_path):
+    for n in range(32):
+        sound(tmp_path / f"press/{n}.wav", n)
+    sweep(tmp_path / "press", tmp_path / "outputs")
+    assert "really normal?" not in cli("ensemble", "--aggregation", "e1")
+    held = next(
+        clip for clip in results(tmp_path / "outputs")[0].table.clips if clip.split == "holdout"
+    )
+    sound(tmp_path / "press" / held.name, 99, tone=700)
+    sweep(tmp_path / "press", tmp_path / "outputs")
+    assert f"press/{held.name} really normal?" in cli("ensemble", "--aggregation", "e1")

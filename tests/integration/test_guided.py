@@ -15,7 +15,7 @@ from asdsweep.runs.rungs import read_rungs
 from asdsweep.runs.sweeps import read_sweeps
 
 TINY = "machine=fan", "model.encoder=[16]", "model.decoder=[16]", "model.frames=4", "mels=32"
-GRID = (*TINY, "alpha=0.5,0.75,0.9,1", "C=0,2,5,10", "epochs=17", "compute.cohort_size=1")
+GRID = (*TINY, "alpha=0.5,0.75,0.9,0.95", "C=0,2,5,10", "epochs=17", "compute.cohort_size=1")
 LEFT_OUT = "leave out the third of the clips"
 
 

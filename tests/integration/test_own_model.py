@@ -18,6 +18,11 @@ class Conditioned(nn.Module):
     def forward(self, x, ids):
         return self.layers(x + self.id(ids)[:, None])
 
+class Strided(Conditioned):
+    def __init__(self, mels, ids, stride=1):
+        super().__init__(mels, ids)
+        assert stride == 3
+
 class Flat(nn.Module):
     def __init__(self):
         super().__init__()
@@ -29,7 +34,7 @@ WORDS = "run", "model=custom", *QUICK, *SMALL_DEMO, "machine=fan"
 
 
 def forget():
-    for name in ("own_models", "own_layers"):
+    for name in ("own_models", "own_layers", "own_copy"):
         sys.modules.pop(name, None)
 
 
@@ -53,9 +58,17 @@ def test_a_model_that_takes_ids_is_conditioned_and_keyed_by_its_helpers(tmp_path
     assert "has changed since training" in cli_error("predict", "outputs/ensemble", "a.wav")
 
 
+def test_classes_of_one_name_stay_apart(tmp_path):
+    (tmp_path / "own_copy.py").write_text(MODELS)
+    targets = "model._target_=own_models.Strided,own_copy.Strided"
+    cli(*WORDS, "-m", targets, "+model.arguments.stride=3")
+    assert "from 2 runs" in cli("ensemble")
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
+        ("model._target_=own_models.Strided", "as +model.arguments.stride=VALUE"),
         ("", "needs your class"),
         ("model._target_=nowhere.Net", "can't import _target_ 'nowhere.Net'"),
         ("model._target_=own_models.torch", "is no nn.Module"),

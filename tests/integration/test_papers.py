@@ -63,6 +63,7 @@ def test_the_ablation_and_the_grid_fill_table_2(tmp_path):
     figures = [f"{100 * run.data.metrics[f'{name}/in_sample']:.2f}" for name in ("auc", "pauc")]
     assert table_2(printed) == expected | {"Ensemble": "/".join(figures)}
     assert "  published" not in printed
+    assert "Ensemble: from 4 trials, where the paper has 48." in printed
     assert len((out / "ensemble/official/anomaly_score_fan_id_02.csv").read_text().split()) == 12
     assert "\n02," not in (out / "ensemble/official/result.csv").read_text()
 

@@ -131,6 +131,8 @@ def test_python_scores_paths_and_arrays_alike(built):
         assert detector.score(samples, 16000, machine="pump", id="1") == [expected]
     with pytest.raises(UserError, match=r"not \(samples,\) or \(samples, channels\)"):
         detector.score(floats[None], 16000, machine="pump", id="01")
+    with pytest.raises(UserError, match="must lie from -1 to 1"):
+        detector.score(integers.astype(float), 16000, machine="pump", id=1)
     with pytest.raises(UserError, match="which machine it is"):
         detector.score(floats, 16000)
 
@@ -161,6 +163,9 @@ def test_bad_files_are_named_and_the_rest_are_scored(built, tmp_path, capsys):
     assert stop.value.code == 1
     assert [row["file"] for row in read_csv("found.csv")] == ["'=1+1.wav", "b.wav"]
     errors = capsys.readouterr().err
+    with pytest.raises(SystemExit):
+        predicted(built / "moved", "gone.wav", "--machine", "fan", "--id", "00")
+    assert len(read_csv("found.csv")) == 2
     for part in (
         "a.wav is not readable",
         "brief.wav is shorter than a window",
@@ -175,7 +180,9 @@ def test_an_unknown_unit_is_an_error_that_lists_the_known(built, tmp_path, capsy
     for name, message in (
         ("fan/test/normal_id_05_0.wav", "no ID '05'. Known: 00, 01."),
         ("fan/valve/test/normal_id_00_0.wav", "no machine 'valve'. Known: fan, pump."),
-        ("fan/a.wav", "Say so with --id. Known: 00, 01."),
+        ("fan/01/spare/normal/a.wav", "can't tell which ID"),
+        ("fan/2027/01/15/a.wav", "can't tell which ID"),
+        ("fan/a.wav", "Give its id (--id). Known: 00, 01."),
     ):
         with pytest.raises(SystemExit):
             cli("predict", built / "moved", sound(tmp_path / name))

@@ -47,7 +47,7 @@ def test_without_labels_and_with_hostile_names(tmp_path):
     root, out = tmp_path / f"{HOSTILE} $x_$", tmp_path / "outputs"
     for n in range(16):
         sound(root / f"=1+1/{HOSTILE}{n}.wav", n)
-        sound(root / f"$\\bad{{$/{HOSTILE}{n}.wav", 20 + n, tone=400)
+        sound(root / f"$\\odd{{$/{HOSTILE}{n}.wav", 20 + n, tone=400)
     sweep(root, out, "C=0,5,10", "data.test_share=0")
     cli("report")
     text, pictures = opened(out / "report.html")

@@ -75,6 +75,10 @@ def test_a_sweep_file_in_the_working_folder_is_found(planned, tmp_path):
     (tmp_path / "sweeps/mine.yaml").write_text(text, encoding="utf-8-sig")
     found = [(trial.model.C, trial.model.alpha) for trial in planned("sweep=mine")]
     assert found == [(c, alpha) for c in (1, 2) for alpha in (0.5, 0.6, 1)]
+    for text in ("epoch: 2", "model.frames: 5", "model: baseline"):
+        (tmp_path / "sweeps/typo.yaml").write_text(text)
+        assert f"can't have '{text.split(':')[0]}' at its top" in cli_error("run", "sweep=typo")
+        assert len(planned("sweep=mine")) == 6
 
 
 @pytest.mark.parametrize(
@@ -82,6 +86,9 @@ def test_a_sweep_file_in_the_working_folder_is_found(planned, tmp_path):
     [
         ("alhpa=1", "no setting 'alhpa'. Did you mean 'alpha'?"),
         ("-m c=1,2", "no setting 'c'. Did you mean 'C'?"),
+        ("-m alpha=0.5,0.9 epoch=3", "Did you mean 'epochs'?"),
+        ("-m alpha=0.5,0.9 sweep=papergrid", "no sweep 'papergrid'"),
+        ("-m model=idcae,wavenet model.layers=3", "model.layers is not in this model's config"),
         ("model.frame=3", "Did you mean 'model.frames'?"),
         ("model=idcea", "no model 'idcea'. Known: baseline,"),
         ("alpha=1.5", "alpha=1.5 must be above 0 and at most 1."),
@@ -198,6 +205,12 @@ def test_with_one_id_the_grid_trains_once(tmp_path):
     assert "alpha" not in run.data.params
     assert run.data.metrics["auc/e1"] == 1
     assert family_from(results(tmp_path / "out")[0].run.spec.model).conditioned is False
+
+
+def test_without_non_matching_labels_c_has_no_effect():
+    printed = cli("run", "-m", *QUICK, *SMALL_DEMO, "machine=fan", "alpha=1", "C=0,5")
+    assert "Sweeping C has no effect on alpha=1" in printed
+    assert "1 run: 1 to train" in printed
 
 
 def test_a_run_that_diverges_fails_alone(tmp_path):

@@ -1,8 +1,10 @@
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from helpers import REAL, needs_real_data
+import soundfile
+from helpers import REAL, needs_real_data, sound
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -68,6 +70,7 @@ def test_noise_levels_of_mimii_stay_apart(tmp_path):
         (["normal/a.wav", "broken/b.wav"], "can't tell whether .*b.wav is normal"),
         (["anomaly/a.wav", "b.wav"], "can't tell whether .*b.wav is normal"),
         (["a.wav", "anomaly_id_00_1.wav"], "is named like a fault"),
+        (["ok/a.wav", "bearing_fault/b.wav"], "bearing_fault/b.wav is named like a fault"),
         (["notes.txt"], "(?s)no sound files.*raw MIMII"),
     ],
 )
@@ -151,7 +154,7 @@ def test_several_recordings_are_split_whole_and_the_longest_trains(lengths, seed
     clips = [clip for n, s in enumerate(lengths) for clip in cut(recording(f"/{n}.wav", s), 10)]
     drawn = draw_splits(clips, 0.2, 0.1, seed)
     assert len(drawn) == len(clips)
-    assert len({(clip.path, clip.split) for clip in drawn}) == len(lengths)
+    assert len({(clip.path, clip.split == "train") for clip in drawn}) == len(lengths)
     trained = Counter(clip.path for clip in drawn if clip.split == "train")
     assert max(trained.values()) == max(Counter(clip.path for clip in clips).values())
 
@@ -170,3 +173,24 @@ def test_the_real_sets_have_their_documented_counts():
     }
     sizes = {("train", False): 28, ("holdout", False): 4, ("test", False): 8, ("test", True): 20}
     assert counts("mimii") == {(m, *k): n for m in ("pump", "valve") for k, n in sizes.items()}
+
+
+@pytest.mark.parametrize("recordings", [2, 3, 6])
+def test_of_a_few_long_recordings_one_gives_the_held_out_and_the_test_clips(recordings):
+    clips = [clip for n in range(recordings) for clip in cut(recording(f"/{n}.wav", 90), 10)]
+    faults = [replace(recording(f"/f{n}.wav", 10), split="test", anomalous=True) for n in range(5)]
+    drawn = Counter(c.split for c in draw_splits(clips + faults, 0.2, 0.1, 0) if not c.anomalous)
+    assert drawn == {"train": 9 * (recordings - 1), "holdout": 3, "test": 6}
+
+
+def test_dropouts_are_left_out_unless_they_are_the_rule(tmp_path):
+    def left_out(*gaps):
+        samples = soundfile.read(sound(tmp_path / "p/a.wav", seconds=60))[0]
+        for start, end in gaps:
+            samples[round(16000 * start) : round(16000 * end)] = 0
+        soundfile.write("p/a.wav", samples, 16000)
+        return [clip.start for clip in Folder(root="p").load((), tmp_path / "out")[0].silent]
+
+    assert left_out() == []
+    assert left_out((12, 12.2), (49, 51)) == [10, 40, 50]
+    assert left_out((0, 10), *((t, t + 1) for t in range(15, 60, 10))) == [0]

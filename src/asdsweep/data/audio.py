@@ -17,7 +17,6 @@ from asdsweep.errors import UserError, require
 
 _DECLARED = re.compile(r"^data : (\d+) \(should be (\d+)\)", re.MULTILINE)
 _STREAMED = 0x7F000000  # recorders that can't know the length declare about 2 or 4 GB
-_RATES = range(100, 1_000_001)
 
 
 @contextmanager
@@ -40,7 +39,7 @@ def open_audio(path: Path) -> Iterator[soundfile.SoundFile]:
 
 
 def require_rate(rate: float) -> None:
-    require(round(rate) in _RATES, f"has a sample rate of {rate:g} Hz, outside 100 Hz to 1 MHz.")
+    require(100 <= rate <= 1e6, f"has a sample rate of {rate:g} Hz, outside 100 Hz to 1 MHz.")
 
 
 def duration(path: Path) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cached_property
 from pathlib import PurePath
 from typing import Literal
@@ -28,10 +29,17 @@ class Clip:
     digest: str = ""  # of the file's bytes, and of the stretch where the clip is cut from it
     start: float | None = None  # seconds into a long recording; None for a whole file
     seconds: float | None = None  # None for a precomputed log-mel
+    silences: tuple[tuple[float, float], ...] = ()  # from and to, in the recording's seconds
 
     @property
     def name(self) -> str:
         return PurePath(self.path).name
+
+    @property
+    def place(self) -> str:
+        """For people: its folder and name, and its time in a long recording."""
+        time = "" if self.start is None else f" at {timedelta(seconds=round(self.start))}"
+        return "/".join(PurePath(self.path).parts[-3:]) + time
 
     @property
     def event(self) -> str:

@@ -22,6 +22,10 @@ _LABELS = dict.fromkeys(["normal", "normals", "good", "healthy"], False) | dict.
 _SPLITS: dict[str, Split] = {"train": "train", "test": "test"}
 _DCASE_FOLDER = re.compile(r"(?:(?P<domain>source|target)_)?(?P<split>train|test)")
 _MIMII_ID = re.compile(r"id_(\d+)", re.IGNORECASE)
+_FAULTY = re.compile(
+    r"(?<![a-z])(anomal|abnormal|fault|defect|broken|damaged|fail|(bad|nok|ng)(?![a-z]))",
+    re.IGNORECASE,
+)
 _NOISE_LEVEL = re.compile(r"-?\d+_?dB")
 
 
@@ -47,6 +51,14 @@ def numbered_id(file: Path) -> str | None:
         return name.id
     folders = (_MIMII_ID.fullmatch(folder.name) for folder in file.parents[:2])
     return next((found[1] for found in folders if found), None)
+
+
+def unit_folders(file: Path) -> list[str]:
+    """The names of the folders that may be a file's unit, the nearest first."""
+    if _label_folder(file, Path(file.anchor)) in file.parents[:2]:
+        return [place(file, Path(file.anchor)).id]
+    # Above the file's own folder, a number is more likely a date.
+    return [file.parent.name, *(f.name for f in file.parents[1:] if not f.name.isdigit())]
 
 
 def _in_dcase(file: Path) -> Clip | None:
@@ -96,7 +108,7 @@ def _refuse_ambiguous(files: Sequence[Path], root: Path) -> None:
             f"can't tell whether {file} is normal: the clips beside it are in folders. {mend}",
         )
         require(
-            not any(_LABELS.get(word) for word in re.findall("[a-z]+", file.stem.lower())),
+            not _FAULTY.search(f"{file.parent.name}/{file.stem}"),
             f"{file} is named like a fault but lies where normal clips do. {mend}",
         )
 

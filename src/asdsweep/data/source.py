@@ -10,6 +10,7 @@ from typing import ClassVar
 from asdsweep.data.clips import Clip, ClipTable
 from asdsweep.data.layouts import find_clips
 from asdsweep.data.probe import probe
+from asdsweep.data.silence import drop_silent
 from asdsweep.data.splits import cut, draw_splits, drop_repeats
 from asdsweep.errors import require
 
@@ -18,6 +19,7 @@ from asdsweep.errors import require
 class Loaded:
     table: ClipTable
     repeats: list[Clip]  # left out of the table
+    silent: list[Clip]  # likewise
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +69,7 @@ class Source(ABC):
         found = sorted({clip.machine for clip in clips})
         self.require_known(machines, found)
         clips = [clip for clip in clips if clip.machine in (machines or found)]
-        clips = probe(clips, out / "cache" / "files.json")
+        clips = probe(clips, self.channel, out / "cache" / "files.json")
         return [self._split([c for c in clips if c.machine == m]) for m in machines or found]
 
     def require_known(self, machines: Sequence[str], found: Sequence[str]) -> None:
@@ -81,18 +83,19 @@ class Source(ABC):
         machine = clips[0].machine
         kept, repeats = drop_repeats(clips)
         pieces = [piece for clip in kept for piece in cut(clip, self.clip_seconds)]
-        drawn = draw_splits(pieces, self.test_share, self.holdout, self.split_seed)
+        heard, silent = drop_silent(pieces)
+        drawn = draw_splits(heard, self.test_share, self.holdout, self.split_seed)
         trained = {clip.id for clip in drawn if clip.split == "train"}
         for clip in clips:
             require(
                 clip.id in trained,
-                f"{machine} ID {clip.id} has no normal training clips of its own, "
-                f"so {clip.path} can't be scored. Add them, or move that ID's clips away.",
+                f"{machine} ID {clip.id} has no normal training clips (silent ones and copies "
+                f"don't count), so {clip.path} can't be scored. Add some, or move that ID away.",
             )
         table = ClipTable(
             data=self.name, synthetic=self.synthetic, machine=machine, clips=tuple(drawn)
         )
-        return Loaded(table=table, repeats=repeats)
+        return Loaded(table=table, repeats=repeats, silent=silent)
 
 
 @dataclass(frozen=True, kw_only=True)

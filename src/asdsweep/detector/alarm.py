@@ -38,10 +38,12 @@ class Alarm:
 
     def __init__(self, rule: AlarmRule | None = None) -> None:
         self.rule = rule or AlarmRule()
+        self.verdicts = 0
         self._flags: deque[bool] = deque(maxlen=self.rule.n)
 
     def hear(self, anomalous: bool | None) -> bool:
         """Take in a verdict, if there is one, and say whether the alarm is on."""
         if anomalous is not None:
+            self.verdicts += 1
             self._flags.append(anomalous)
         return sum(self._flags) >= self.rule.k

@@ -80,7 +80,7 @@ class Detector:
         sample_rate: float | None = None,
         *,
         machine: str | None = None,
-        id: str | None = None,
+        id: str | int | None = None,
         false_alarm_rate: float = DEFAULT_RATE,
         alarm: Alarm | None = None,
     ) -> list[Prediction]:
@@ -90,15 +90,19 @@ class Detector:
         (samples, channels). `machine` and `id` are needed only where the path doesn't show them
         and there are several. Raises UserError for a recording that can't be scored.
         """
-        path = None if isinstance(recording, np.ndarray) else Path(os.path.abspath(recording))
-        machine, id = identify(self.manifest.machines, path, machine, id)
+        path = (
+            Path(os.path.abspath(recording)) if isinstance(recording, str | os.PathLike) else None
+        )
+        machine, id = identify(
+            self.manifest.machines, path, machine, None if id is None else str(id)
+        )
         scorer, thresholds = self.scorer(machine), self.thresholds(machine, false_alarm_rate)
-        if isinstance(recording, np.ndarray):
-            if sample_rate is None:
-                raise UserError("samples need their sample_rate.")
-            pieces = from_samples(recording, sample_rate, scorer.machine, scorer.banks)
+        if path:
+            pieces = from_file(path, scorer.machine, scorer.banks)
+        elif sample_rate is None:
+            raise UserError("samples need their sample_rate.")
         else:
-            pieces = from_file(Path(os.path.abspath(recording)), scorer.machine, scorer.banks)
+            pieces = from_samples(np.asarray(recording), sample_rate, scorer.machine, scorer.banks)
         try:
             return [
                 each for each, _ in self.judge(pieces, machine, id, thresholds, alarm or Alarm())

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from asdsweep.data.layouts import noise_level, numbered_id, place
+from asdsweep.data.layouts import noise_level, numbered_id, place, unit_folders
 from asdsweep.data.official import DCASE_2020
 from asdsweep.detector.manifest import Machine
 from asdsweep.errors import UserError
@@ -22,7 +22,7 @@ def identify(
     machine = _known("machine", machine, machines)
     ids = machines[machine].ids
     if id is None and path:
-        id = numbered_id(path) or next((name for name in folders if name in ids), None)
+        id = numbered_id(path) or next((name for name in unit_folders(path) if name in ids), None)
     return machine, _known("ID", id, ids)
 
 
@@ -37,7 +37,9 @@ def _known(kind: str, name: str | None, known: Iterable[str]) -> str:
     options = list(known)
     listed = f"Known: {', '.join(options)}."
     if name is None and len(options) > 1:
-        raise UserError(f"can't tell which {kind} it is. Say so with --{kind.lower()}. {listed}")
+        raise UserError(
+            f"can't tell which {kind} it is. Give its {kind.lower()} (--{kind.lower()}). {listed}"
+        )
     if name is None or name in options:
         return name or options[0]
     number = name.lower().removeprefix("id_").lstrip("0")

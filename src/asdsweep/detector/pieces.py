@@ -16,6 +16,7 @@ from asdsweep.detector.manifest import Machine
 from asdsweep.errors import require
 
 _SILENT_DB = -156  # the log-mel of zeros is -156.5
+_HEADROOM = 8  # times full scale; beyond it, samples are integers that were not scaled
 _LEAST_REST = 0.1  # of a piece; a shorter rest at the end isn't scored
 
 Banks = Mapping[Recipe, Tensor]
@@ -57,6 +58,10 @@ def from_samples(
     for start, seconds in _spans(len(samples) / rate, machine):
         first, count = span(start, seconds, rate)
         part = (channels[first:][: count if count > 0 else None] / full_scale).astype(np.float32)
+        require(
+            not (np.abs(part) > _HEADROOM).any(),
+            "must lie from -1 to 1. Divide 16-bit values by 32768.",
+        )
         yield _piece(part, rate, start, banks)
 
 

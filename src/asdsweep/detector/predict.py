@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import chain
 from pathlib import Path
 
 from asdsweep.data.scan import sound_files
@@ -18,7 +19,7 @@ from asdsweep.terminal import count, printable, say, short
 
 COLUMNS = ("file", "machine", "id", "start", "score", "threshold", "anomalous", "alarm", "verdict")
 _LINE = "{:10}  {:>8}  {:>9}  {:>7}  {}"
-FAILED, ALARMED = 1, 3  # exit statuses
+FAILED, ALARMED, DEAF = 1, 3, 4  # exit statuses
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +43,9 @@ def predict(folder: Path, request: Request) -> int:
             request.csv.suffix.lower() in (".csv", ".txt", ""),
             f"--csv {short(request.csv)} must name a .csv file.",
         )
-        write_csv(request.csv, batch.rows())
+        rows = batch.rows()
+        if first := next(rows, None):  # with nothing scored, an earlier file stays
+            write_csv(request.csv, chain([COLUMNS, first], rows))
     else:
         for number, (path, prediction) in enumerate(batch.predictions()):
             if not number:
@@ -51,7 +54,9 @@ def predict(folder: Path, request: Request) -> int:
     batch.summarise()
     if request.fail_on_alarm and batch.alarms:
         return ALARMED
-    return FAILED if batch.failed else 0
+    if batch.failed:
+        return FAILED
+    return DEAF if request.fail_on_alarm and batch.deaf else 0
 
 
 def _line(path: Path, each: Prediction) -> str:
@@ -75,11 +80,16 @@ class _Batch:
         self.machines: dict[str, None] = {}
         self.alarms: list[str] = []
         self.failed = 0
+        self._listened: set[Alarm] = set()
         self._units: dict[tuple[str, str], Alarm] = defaultdict(lambda: Alarm(request.alarm))
         self._plotted: Counter[str] = Counter()
 
+    @property
+    def deaf(self) -> int:
+        """How many recordings, or units in a sequence, had too few verdicts for any alarm."""
+        return sum(alarm.verdicts < alarm.rule.k for alarm in self._listened)
+
     def rows(self) -> Iterator[Sequence[object]]:
-        yield COLUMNS
         for path, each in self.predictions():
             flag = None if each.anomalous is None else int(each.anomalous)
             figures = round(each.start, 3), each.score, each.threshold, flag, int(each.alarm)
@@ -125,6 +135,7 @@ class _Batch:
             was_on = each.alarm
             if each.score is not None and (not oddest or each.score > (oddest[0].score or 0)):
                 oddest = each, piece
+        self._listened.add(alarm)
         if self.request.plots and oddest:
             from asdsweep.detector.plot import plot_recording  # matplotlib is slow to import
 
@@ -159,9 +170,13 @@ class _Batch:
                     f"needs {rule.k} of the last {rule.n}: expect {daily:.2g} "
                     "false ones per unit and day."
                 )
+        if self.deaf:
+            mend = "" if request.sequence else " If the files follow one another, add --sequence."
+            where = count(self.deaf, "unit" if request.sequence else "recording")
+            say(f"No alarm was possible in {where}, with under {rule.k} verdicts.{mend}")
         for alarm in self.alarms:
             say(f"ALARM: {alarm}")
         if self.detector.manifest.synthetic:
             say("This detector was trained on the synthetic demo data.")
-        for path in filter(None, (request.csv, request.plots)):
+        for path in filter(None, (request.csv, request.plots if self._plotted else None)):
             say(f"Wrote {short(path)}")

@@ -8,7 +8,7 @@ from asdsweep.ensemble.select import Ensemble, Rules, select
 from asdsweep.errors import require
 from asdsweep.runs.results import Result, current, read_results
 from asdsweep.runs.sweeps import Sweep, choose_entries, guided_tables, read_sweeps
-from asdsweep.terminal import say
+from asdsweep.terminal import count, say
 from asdsweep.tracking.sync import Tracker
 
 
@@ -35,7 +35,8 @@ def gather(scope: Scope, rules: Rules) -> Gathered:
     sweep, entries = choose_entries(scope.out, scope.sweep)
     tables = sweep.tables
     if scope.runs:
-        known = [entry for each in read_sweeps(scope.out) for entry in each.entries]
+        named = [sweep] if scope.sweep else read_sweeps(scope.out)
+        known = [entry for each in named for entry in each.entries]
         for prefix in scope.runs:
             found = {entry.run for entry in known if entry.run.startswith(prefix)}
             require(
@@ -46,7 +47,14 @@ def gather(scope: Scope, rules: Rules) -> Gathered:
         tables = {entry.machine: entry.table for entry in entries}
     tracker = Tracker(scope.out)
     tracked = tracker.sync()
-    results = current(read_results(scope.out, [e for e in entries if e.run in tracked]))
+    finished = read_results(scope.out, [entry for entry in entries if entry.run in tracked])
+    results = finished if scope.runs else current(finished)
+    if edited := {r.entry.run for r in finished} - {r.entry.run for r in results}:
+        say(f"Left out {count(len(edited), 'run')} of a model whose code has changed since.")
+    if aside := {r.entry.run for r in results} - {
+        r.entry.run for r in results if r.entry.table in tables.values()
+    }:
+        say(f"Left out {count(len(aside), 'run')} on other clips than their machine's last.")
     model = scope.model or ("idcae" if rules.protocol == "paper" and not scope.runs else None)
     usable = {machine: _usable(results, table, model) for machine, table in tables.items()}
     models = ", ".join(sorted({result.run.params["model"] for result in results}))

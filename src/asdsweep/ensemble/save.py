@@ -1,5 +1,6 @@
 """Save ensembles as a detector."""
 
+import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,13 +17,16 @@ from asdsweep.storage import staged, write_record
 from asdsweep.terminal import short
 from asdsweep.tracking.serving import write_mlmodel
 
+_OWN = re.compile(r"\..*|detector\.json|MLmodel|official|(run|mel)-.*\.safetensors|scores-.*\.csv")
+
 
 def require_replaceable(folder: Path) -> None:
-    for path in (folder, _previous(folder)):
-        require(
-            not path.exists() or (path / MANIFEST).exists() or not any(path.iterdir()),
-            f"{short(path)} holds files that are not a detector. Choose another folder with --to.",
-        )
+    for each in (folder, _previous(folder)):
+        for path in each.iterdir() if each.exists() else ():
+            require(
+                (each / MANIFEST).exists() and _OWN.fullmatch(path.name),
+                f"{short(path)} is no part of a detector and would be lost. Move it, or use --to.",
+            )
 
 
 def save_detector(folder: Path, ensembles: Sequence[Ensemble]) -> None:

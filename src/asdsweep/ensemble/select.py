@@ -98,7 +98,8 @@ def select(
         for r, name in zip(results, names, strict=True)
         for a in rules.aggregations(r)
     ]
-    require(candidates, f"no run of {table.machine} has the aggregation '{rules.aggregation}'.")
+    offered = ", ".join(results[0].run.aggregations)
+    require(candidates, f"no aggregation '{rules.aggregation}'. {table.machine} has: {offered}.")
     scores = np.array(
         [c.scale(c.result.scored.scores[c.aggregation], table.id_index) for c in candidates]
     )

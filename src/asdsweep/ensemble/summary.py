@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
+from asdsweep.data.clips import Clip
 from asdsweep.ensemble.search import FOLDS
 from asdsweep.ensemble.select import Ensemble
 from asdsweep.runs.leaderboard import AVERAGE, STAND_IN
@@ -14,6 +17,8 @@ PROTOCOLS = (
     f"Cross-validated: {FOLDS} folds of test clips, each scored by the others' choice.\n"
     "In-sample: chosen and measured on the same clips, as in the paper."
 )
+
+_FAR = 20  # interquartile ranges
 
 Table = tuple[list[str], list[list[str]]]  # header and rows
 
@@ -82,7 +87,26 @@ def notes(ensemble: Ensemble) -> list[str]:
         )
     if caveat := thresholds.caveat():
         lines.append(caveat[0].upper() + caveat[1:])
+    if outlier := _outlier(ensemble):
+        lines.append(
+            f"Is {outlier.place} really normal? It scores far above the others, "
+            "which blunts the threshold."
+        )
     return lines
+
+
+def _outlier(ensemble: Ensemble) -> Clip | None:
+    table = ensemble.table
+    for id in range(len(table.ids)):
+        own = table.id_index == id
+        normals = ensemble.scores[
+            np.intersect1d(table.rows("train", "holdout"), np.flatnonzero(own))
+        ]
+        low, high = np.percentile(normals, [25, 75])
+        for row in np.intersect1d(table.rows("holdout"), np.flatnonzero(own)):
+            if len(normals) >= 8 and ensemble.scores[row] > high + _FAR * (high - low):
+                return table.clips[row]
+    return None
 
 
 def _cells(machines: Sequence[Metrics | None]) -> list[str]:

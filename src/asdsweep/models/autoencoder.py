@@ -28,10 +28,10 @@ class AutoEncoder(Network):
     def __post_init__(self) -> None:
         super().__post_init__()
         require_positive(self, "stride")
-        require((self.alpha is None) == (self.C is None), "set both alpha and C, or neither.")
-        if self.alpha is not None and self.C is not None:
-            require(0 < self.alpha <= 1, f"alpha={self.alpha:g} must be above 0 and at most 1.")
-            require(math.isfinite(self.C), f"C={self.C} must be a finite number.")
+        alpha = 1 if self.alpha is None else self.alpha
+        require(0 < alpha <= 1, f"alpha={alpha:g} must be above 0 and at most 1.")
+        require(alpha == 1 or self.C is not None, f"alpha={alpha:g} needs a value for C.")
+        require(math.isfinite(self.C or 0), f"C={self.C} must be a finite number.")
 
     @abstractmethod
     def network(self, mels: int, id_count: int, members: int) -> nn.Module:
@@ -43,7 +43,7 @@ class AutoEncoder(Network):
 
     def for_ids(self, id_count: int) -> Self:
         if self.conditioned and id_count > 1:
-            return self
+            return replace(self, C=None) if self.alpha == 1 else self
         return replace(self, conditioned=False, alpha=None, C=None)
 
     def briefly(self, epochs: int) -> Self:

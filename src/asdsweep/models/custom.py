@@ -24,11 +24,18 @@ class Custom(AutoEncoder):
         ours = {field.name for field in fields(AutoEncoder)} - {"conditioned"}
         settings = {key: value for key, value in config.items() if key in ours}
         arguments = {key: value for key, value in config.items() if key not in ours}
+        arguments |= arguments.pop("arguments", {})
         name = config.get("name") or module.rpartition(".")[2]
         return settings | {"name": name, "module": module, "arguments": arguments}
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        ours = {field.name for field in fields(AutoEncoder)} - {"frames", "conditioned"}
+        for key in ours & inspect.signature(self._class).parameters.keys() - self.arguments.keys():
+            raise UserError(
+                f"model.{key} is a training setting. Give {self.module} its own '{key}' "
+                f"as +model.arguments.{key}=VALUE"
+            )
         try:
             inspect.signature(self._class).bind(**self._arguments(mels=1, id_count=1))
         except TypeError as error:

@@ -1,6 +1,7 @@
 """Table 2 of the IDCAE paper, from the last ablation and grid on a sweep's test clips."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cache, partial
 from pathlib import Path
 
@@ -9,8 +10,10 @@ from asdsweep.papers.layout import Line, Pair, mean_pair, print_lines
 from asdsweep.papers.published import ABLATION
 from asdsweep.runs.results import Result, read_results
 from asdsweep.runs.sweeps import Sweep, read_sweeps, read_table
-from asdsweep.terminal import say
+from asdsweep.terminal import count, say
 
+_MODELS = {"Baseline": "baseline"}
+_EPOCHS, _GRID = "100", 48
 _WHY_SKIPPED = {
     "Condition": "there is only one ID",
     "AddDataset": "the data has no additional set (IDs without labelled test clips)",
@@ -25,8 +28,9 @@ def print_ablation(out: Path, sweep: Sweep) -> None:
         steps = defaultdict(list)
         entries = [e for e in each.entries if _step(each, e.settings) in ABLATION]
         for result in read_results(out, [e for e in entries if table(e.table).test_key in tested]):
-            if result.scored.metrics:
-                steps[_step(each, result.entry.settings), result.entry.machine].append(result)
+            step = _step(each, result.entry.settings)
+            if result.scored.metrics and result.run.params["model"] == _MODELS.get(step, "idcae"):
+                steps[step, result.entry.machine].append(result)
         found |= steps
     lines, notes = [], []
     for before, step in zip([None, *ABLATION], ABLATION, strict=False):
@@ -44,18 +48,27 @@ def print_ablation(out: Path, sweep: Sweep) -> None:
                 notes.append(f"{step} is skipped where {_WHY_SKIPPED[step]}.")
             else:
                 ours[machine] = _figures(step, results)
+                notes += _departures(step, results)
         lines.append(Line(step, ours, ABLATION[step]))
     keys = {results[0].entry.table for results in found.values()} - set(sweep.tables.values())
     tables = [table(key) for key in (*sweep.tables.values(), *keys)]
     print_lines("Table 2 of the IDCAE paper", lines, tables)
     if any(step == "Ensemble" for step, _ in found):
-        say("As in the paper, the ensemble is chosen and measured on the same clips.")
+        say("The Ensemble row is that of --protocol paper, in-sample as in the paper.")
     for note in dict.fromkeys(notes):
         say(note)
 
 
 def _step(sweep: Sweep, settings: dict[str, str]) -> str:
     return "Ensemble" if sweep.preset == "paper_grid" else settings.get("step", "")
+
+
+def _departures(step: str, results: list[Result]) -> Iterator[str]:
+    for epochs in sorted({result.run.params["epochs"] for result in results} - {_EPOCHS}):
+        yield f"{step}: epochs={epochs}, where the paper has {_EPOCHS}."
+    trials = len({result.entry.trial for result in results})
+    if step == "Ensemble" and trials != _GRID:
+        yield f"{step}: from {count(trials, 'trial')}, where the paper has {_GRID}."
 
 
 def _runs(results: list[Result]) -> set[str]:

@@ -98,7 +98,7 @@ def reconstructions(ensemble: Ensemble, scorer: Scorer, features: Features | Non
         clip = table.clips[row]
         recipe, heard, expected = scorer.expected(features(row), clip.id)
         shown = {
-            f"{kind}: {clip.name[-48:]}": heard,
+            f"{kind}: {clip.place[-44:]}": heard,
             f"Reconstructed as ID {clip.id}, its own": expected,
         }
         if conditioned:

@@ -33,10 +33,14 @@ def panels(count: int, size: tuple[float, float], across: int = 4) -> tuple[Figu
 def heat_maps(rows: Sequence[Row]) -> Figure | None:
     """alpha against C for each mels and loss. A cell shows its best trial."""
     grids: dict[tuple[int, str], dict[tuple[float, float], float]] = defaultdict(dict)
+    columns = {float(row.settings["C"]) for row in rows if "C" in row.settings}
     for row in reversed(rows):  # the best comes last, and stays
         if "alpha" in (settings := row.settings):
-            point = float(settings["alpha"]), float(settings["C"])
-            grids[int(settings["mels"]), settings["loss"]][point] = 100 * row.mean(row.ranked_by)
+            grid = grids[int(settings["mels"]), settings["loss"]]
+            for constant in (
+                [float(settings["C"])] if "C" in settings else columns
+            ):  # alpha=1 has none
+                grid[float(settings["alpha"]), constant] = 100 * row.mean(row.ranked_by)
     points = {point for grid in grids.values() for point in grid}
     if len(points) < 2:
         return None

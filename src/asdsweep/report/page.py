@@ -31,7 +31,7 @@ _CAPTIONS = {
     "roc": ("ROC curves", "Cross-validated. The pAUC is the area within the shaded band."),
     "weights": ("Weights", "Every mix of the three members. The red dot is the one chosen."),
     "reconstructions": ("Reconstructions", "What the heaviest member heard, and what it expected."),
-    "heat-maps": ("alpha × C", "Each cell is the best trial with those values."),
+    "heat-maps": ("alpha × C", "The best trial with those values, as in the leaderboard."),
 }
 
 
@@ -103,29 +103,26 @@ def _worst(ensemble: Ensemble) -> dict[str, Table]:
     table, thresholds = ensemble.table, ensemble.thresholds().by_id
     limits = np.array(list(thresholds.values()), dtype=float)[table.id_index]
     margins, judged = ensemble.scores - np.nan_to_num(limits), bool(np.isfinite(limits).all())
-    titles = {
-        True: "Worst misses" if judged else "Faults with the lowest scores",
-        False: "Worst false alarms" if judged else "Normal clips with the highest scores",
-        None: "Oddest unlabelled clips",
+    # The thresholds are set on the held-out clips, so only test clips can show false alarms.
+    tested = judged and any(table.clips[row].anomalous is False for row in table.labelled)
+    kinds = {
+        True: ("Worst misses", True) if judged else ("Faults with the lowest scores", False),
+        False: ("Worst false alarms", True) if tested else ("Oddest normal clips", False),
+        None: ("Oddest unlabelled clips", False),
     }
     worst = {}
-    for label, title in titles.items():
+    for label, (title, only_wrong) in kinds.items():
         rows = [row for row in table.rows("holdout", "test") if table.clips[row].anomalous is label]
-        wrong = [r for r in rows if label is None or not judged or (margins[r] > 0) != label]
-        cells = []
-        for row in sorted(wrong, key=lambda row: margins[row] * (1 if label else -1))[:_WORST]:
-            clip = table.clips[row]
-            name = "/".join(Path(clip.path).parts[-2:]) + (
-                "" if clip.start is None else f" at {clip.start:g} s"
-            )
-            cells.append(
-                [
-                    name,
-                    clip.id,
-                    f"{ensemble.scores[row]:.1f}",
-                    f"{limits[row]:.1f}" if judged else "-",
-                ]
-            )
+        shown = [row for row in rows if not only_wrong or (margins[row] > 0) != label]
+        cells = [
+            [
+                table.clips[row].place,
+                table.clips[row].id,
+                f"{ensemble.scores[row]:.1f}",
+                f"{limits[row]:.1f}" if judged else "-",
+            ]
+            for row in sorted(shown, key=lambda row: margins[row] * (1 if label else -1))[:_WORST]
+        ]
         if rows:
             worst[title] = ["clip", "ID", "score", "threshold"], cells
     return worst

@@ -52,8 +52,12 @@ def read_results(out: Path, entries: Iterable[Entry]) -> list[Result]:
 
 def current(results: Sequence[Result]) -> list[Result]:
     """Leave out runs of a model whose code has been edited and swept since."""
-    code = {result.run.params["model"]: result.run.spec.code for result in results}
-    return [r for r in results if r.run.spec.code == code[r.run.params["model"]]]
+
+    def model(result: Result) -> tuple[str, str | None]:
+        return result.run.spec.model["_target_"], result.run.spec.model.get("module")
+
+    code = {model(result): result.run.spec.code for result in results}
+    return [result for result in results if result.run.spec.code == code[model(result)]]
 
 
 def labels(settings: Sequence[dict[str, str]]) -> list[str]:

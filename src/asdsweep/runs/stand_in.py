@@ -9,7 +9,7 @@ from asdsweep.runs.run import Scored
 from asdsweep.scoring.ranking import mean_mauc
 
 CAVEAT = (
-    f"With under {MIN_FAULTS} faults to measure, altered normal clips stand in. "
+    f"Without {MIN_FAULTS} faults and normal test clips, altered normal clips stand in. "
     "Their figure ranks runs; it is no accuracy on real faults."
 )
 

@@ -1,7 +1,7 @@
 """The records of sweeps, and of the clip tables that they ran on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -24,6 +24,10 @@ class Entry:
     seed: int
     trial: str  # the same for all machines and seeds
     settings: dict[str, str]  # those in effect, but for machine and seed
+
+    @property
+    def data(self) -> dict[str, str]:
+        return {key: value for key, value in self.settings.items() if key.startswith("data.")}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,8 +64,16 @@ def choose_entries(out: Path, name: str | None) -> tuple[Sweep, list[Entry]]:
     """The named sweep and its entries or, with no name, the last sweep and all on its data set."""
     sweeps = read_sweeps(out)
     if name is None:
-        tables = {entry.table for entry in sweeps[-1].entries}
-        return sweeps[-1], [e for sweep in sweeps for e in sweep.entries if e.table in tables]
+        last, every = sweeps[-1], [entry for sweep in sweeps for entry in sweep.entries]
+        # Machines that the last sweep passed over stay, as they were last swept.
+        others = {
+            e.machine: e
+            for e in every
+            if e.machine not in last.tables and e.data == last.entries[-1].data
+        }
+        whole = replace(last, entries=(*others.values(), *last.entries))
+        tables = {entry.table for entry in whole.entries}
+        return whole, [entry for entry in every if entry.table in tables]
     named = [sweep for sweep in sweeps if name in (sweep.name, sweep.preset)]
     require(named, f"no sweep '{name}'. Found: {', '.join(sweep.name for sweep in sweeps)}.")
     return named[-1], list(named[-1].entries)

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from asdsweep.data.clips import ClipTable
+from asdsweep.scoring.thresholds import Thresholds
 
 CENTRE, SPREAD = 50.0, 10.0
-MIN_OWN = 9  # held-out clips that an ID needs for a scale of its own, as for its default threshold
+MIN_OWN = Thresholds({}).needed  # an ID has a scale of its own where it has a threshold of its own
 MIN_POOLED = 5  # below this many in all, the training clips join them
 
 

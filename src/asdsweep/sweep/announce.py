@@ -8,6 +8,7 @@ from asdsweep.data.clips import Split
 from asdsweep.data.dcase2020 import Dcase2020
 from asdsweep.data.official import is_official
 from asdsweep.data.source import Loaded, Source
+from asdsweep.runs.checkpoints import Checkpoints
 from asdsweep.runs.run import RunFolder
 from asdsweep.sweep.plan import Plan
 from asdsweep.sweep.prepare import Wanted
@@ -53,6 +54,11 @@ def announce_data(wanted: Sequence[Wanted]) -> None:
                     f"{machine}: cut {count(len(long), 'long recording')} "
                     f"into clips of {source.clip_seconds:g} s."
                 )
+            if loaded.silent:
+                notes.append(
+                    f"{machine}: left out {count(len(loaded.silent), 'normal clip')} with digital "
+                    f"silence, such as {loaded.silent[0].place}."
+                )
             if loaded.repeats:
                 notes.append(
                     f"{machine}: left out {count(len(loaded.repeats), 'file')} that repeat a "
@@ -81,6 +87,8 @@ def announce_plan(out: Path, wanted: Sequence[Wanted], plan: Plan) -> None:
         f"  {count(len(runs), 'run')}{f' up to epoch {pauses}' * bool(pauses)}: "
         f"{len(todo) - rescored} to train, {rescored} to rescore, {len(runs) - len(todo)} reused"
     )
+    if resumed := sum(bool(Checkpoints(out, [order.spec.key]).epoch) for order in todo):
+        say(f"  {count(resumed, 'run')} going on from an earlier epoch")
     if plan.jobs:
         how = [job.execution for job in plan.jobs]
         say(
@@ -110,5 +118,7 @@ def _without_effect(wanted: Sequence[Wanted]) -> list[str]:
         if keys:
             one_id = len(first.table.ids) == 1
             where = f"{first.table.machine}, which has one ID" if one_id else first.model.name
+            if not one_id and first.model.params().get("alpha") == 1:
+                where = "alpha=1"
             notes[f"Sweeping {' and '.join(keys)} has no effect on {where}: it trains once."] = None
     return list(notes)

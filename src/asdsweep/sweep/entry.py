@@ -20,6 +20,7 @@ from asdsweep.sweep.hydra_sweep import quoted
 _PACKAGE = Path(__file__).parents[1]
 _HOME = _PACKAGE if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1]  # a wheel, or a checkout
 _MULTIRUN = ("-m", "--multirun")
+_INSPECTING = ("-c", "--cfg", "-i", "--info", "-sc", "--shell-completion")
 _OVERRIDE = re.compile(r"[+~]*[\w./@]+=", re.ASCII)
 _NAMES = ("data.root", "out", "machine")  # keys whose values Hydra's grammar would trip over
 
@@ -29,9 +30,11 @@ def run(words: list[str]) -> None:
     overrides = [_quote_names(word) for word in words if _OVERRIDE.match(word)]
     if not set(words) & set(_MULTIRUN):
         _refuse_lists(overrides)
-    _register_sweeps()
+    _register_sweeps(overrides)
     os.environ["HYDRA_FULL_ERROR"] = "1"  # raise to us, don't print
-    sys.argv[1:] = [*flags, *overrides]
+    # Left to find the mode in the config, Hydra would hide any error in it behind another.
+    inspecting = any(flag.split("=")[0] in _INSPECTING for flag in flags)
+    sys.argv[1:] = [*["--multirun"] * (not inspecting), *flags, *overrides]
     try:
         hydra.main(str(_HOME / "conf"), "config", version_base="1.3")(_job)()
     except (errors.HydraException, OmegaConfBaseException) as error:
@@ -45,14 +48,33 @@ def _job(config: DictConfig) -> None:
     run_job(Path(config.out), config.job)
 
 
-def _register_sweeps() -> None:
+def _register_sweeps(overrides: list[str]) -> None:
     """Offer the files in sweeps/, ours and the working folder's, as the group `sweep`."""
     for path in (*(_HOME / "sweeps").glob("*.yaml"), *Path("sweeps").glob("[!.]*.yaml")):
         try:
-            node = OmegaConf.create(yaml.safe_load(path.read_bytes()) or {})
-        except yaml.YAMLError as error:
-            raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
-        ConfigStore.instance().store(group="sweep", name=path.stem, node=node, package="_global_")
+            node = _read_sweep(path)
+        except UserError:
+            if f"sweep={path.stem}" in overrides:
+                raise
+        else:
+            ConfigStore.instance().store(
+                group="sweep", name=path.stem, node=node, package="_global_"
+            )
+
+
+def _read_sweep(path: Path) -> DictConfig:
+    try:
+        content = yaml.safe_load(path.read_bytes())
+    except yaml.YAMLError as error:
+        raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+    require(isinstance(content, dict), f"{path} must hold KEY: VALUE lines.")
+    known = {"defaults", "hydra", "model", *map(str, OmegaConf.load(_HOME / "conf/config.yaml"))}
+    for key, value in content.items():
+        require(
+            key in known and (key not in ("model", "data") or isinstance(value, dict)),
+            f"{path} can't have '{key}' at its top. Overrides go under hydra: sweeper: params:",
+        )
+    return OmegaConf.create(content)
 
 
 def _quote_names(override: str) -> str:
@@ -96,7 +118,13 @@ def _explain(error: Exception) -> UserError:
     if key := re.match(r"Could not override '(.+?)'\.\s+To append", message):
         if key[1] == "data.root":
             return UserError("data.root needs data=folder beside it.")
-        return unknown_key(key[1], _keys(OmegaConf.load(_HOME / "conf" / "config.yaml"), key[1]))
+        known = _keys(OmegaConf.load(_HOME / "conf" / "config.yaml"), key[1])
+        if key[1] in known:
+            group = key[1].split(".")[0]
+            return UserError(
+                f"{key[1]} is not in this {group}'s config. If it applies, write +{key[1]}="
+            )
+        return unknown_key(key[1], known)
     return UserError(" ".join(message.splitlines()[:2]))
 
 
@@ -108,4 +136,4 @@ def _keys(config: Any, typed: str) -> list[str]:
     files = [OmegaConf.load(path) for path in (_HOME / "conf" / group).glob("*.yaml")]
     nodes = [OmegaConf.select(config, group), *(OmegaConf.select(f, group) or f for f in files)]
     keys = {f"{group}.{key!s}" for node in nodes if isinstance(node, DictConfig) for key in node}
-    return sorted(keys - {typed, f"{group}._target_"})
+    return sorted(keys - {f"{group}._target_"})

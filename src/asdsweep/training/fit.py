@@ -2,7 +2,8 @@
 
 import logging
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import pytorch_lightning as pl
@@ -74,7 +75,7 @@ def _train(
     first = cohort.epoch
     # A compiler that fails costs speed, not the sweep. A process compiles many cohorts' shapes.
     compiling = torch._dynamo.config.patch(suppress_errors=True, recompile_limit=256)
-    with warnings.catch_warnings(), compiling:
+    with warnings.catch_warnings(), compiling, _interruptible():
         warnings.filterwarnings("ignore", module="pytorch_lightning")
         pl.Trainer(
             accelerator=cohort.execution.device,
@@ -90,3 +91,12 @@ def _train(
             enable_model_summary=False,
         ).fit(cohort)
     on_epoch(cohort.states)
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Lightning answers Ctrl-C and SIGTERM with a silent exit, the latter with status 0."""
+    try:
+        yield
+    except SystemExit as exit:
+        raise KeyboardInterrupt from exit
