@@ -12,8 +12,8 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import threading
 import time
+from contextlib import suppress
 from itertools import product
 from pathlib import Path
 
@@ -90,29 +90,34 @@ def _clips(steps: int) -> int:
 
 
 def measure(stack: str, words: list[str]) -> tuple[float, float]:
-    """The rate in a fresh process, and the peak memory of that and its children, in GB."""
-    peak = [0]
-    process = subprocess.Popen(
-        [sys.executable, __file__, *words, "--only", stack], stdout=subprocess.PIPE, text=True
-    )
+    """The rate in a fresh process, and its peak memory."""
+    with tempfile.TemporaryFile("w+") as output:
+        process = subprocess.Popen(
+            [sys.executable, __file__, *words, "--only", stack], stdout=output
+        )
+        peak = peak_memory(process)
+        if process.returncode:
+            sys.exit(f"{stack} failed")
+        output.seek(0)
+        return float(output.read().split()[-1]), peak
 
-    def watch() -> None:
-        while process.poll() is None:
-            peak[0] = max(peak[0], _memory(process.pid))
-            time.sleep(2)
 
-    threading.Thread(target=watch, daemon=True).start()
-    output, _ = process.communicate()
-    if process.returncode:
-        sys.exit(f"{stack} failed")
-    return float(output.split()[-1]), peak[0] / 1e9
+def peak_memory(process: subprocess.Popen) -> float:
+    """Wait for a process. Returns the most GB that it and its descendants held together."""
+    peak = 0
+    while process.poll() is None:
+        peak = max(peak, _memory(process.pid))
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(1)
+    return peak / 1e9
 
 
 def _memory(pid: int) -> int:
     """The proportional set size of a process and its descendants, on Linux; 0 elsewhere."""
     try:
         lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
-        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        tasks = Path(f"/proc/{pid}/task").iterdir()
+        children = [child for task in tasks for child in (task / "children").read_text().split()]
     except OSError:
         return 0
     own = sum(1024 * int(line.split()[1]) for line in lines if line.startswith("Pss:"))
