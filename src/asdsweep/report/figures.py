@@ -85,7 +85,7 @@ def weight_triangle(ensemble: Ensemble) -> Figure | None:
         return None
     corners, weights = np.array([[0.5, math.sqrt(0.75)], [0, 0], [1, 0]]), simplex(3)
     figures = 100 * ensemble.evidence.mauc(weights @ ensemble.evidence.scores)
-    figure, (axes,) = panels(1, (5.2, 4))
+    figure, (axes,) = panels(1, (4.8, 3.7))
     across, up = (weights @ corners).T
     image = axes.tripcolor(across, up, figures, shading="gouraud", cmap="viridis")
     axes.plot(
@@ -111,7 +111,7 @@ def roc_curves(ensemble: Ensemble) -> Figure | None:
     if scores is None or metrics is None:
         return None
     table, rows = ensemble.table, ensemble.figures.rows
-    figure, (axes,) = panels(1, (4.4, 4))
+    figure, (axes,) = panels(1, (4, 3.7))
     axes.axvspan(0, MAX_FPR, color=ANOMALOUS, alpha=0.08)
     axes.plot([0, 1], [0, 1], ":", color=OTHER)
     for id, (auc, pauc) in list(metrics.by_id.items())[:MOST_PANELS]:
