@@ -25,7 +25,6 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "src"))
 from asdsweep.training.hardware import best_device, best_precision, has_compiler
 
 GRID = ("alpha=0.5,0.75,0.9", "C=0,2.5,5,10")
-EPOCHS = 5
 
 
 def cohort(options: argparse.Namespace) -> float:
@@ -61,7 +60,7 @@ def cohort(options: argparse.Namespace) -> float:
     return len(members) * (after - before) / (ended - began)
 
 
-def command(options: argparse.Namespace, grid: tuple[str, ...]) -> float:
+def command(options: argparse.Namespace, grid: tuple[str, ...], epochs: int) -> float:
     """Windows over the time for which the sweep's processes trained, compiling included."""
     with tempfile.TemporaryDirectory() as scratch:
         root, out = Path(scratch, "data"), Path(scratch, "out")
@@ -75,7 +74,7 @@ def command(options: argparse.Namespace, grid: tuple[str, ...]) -> float:
         # A real sweep is long enough to compile; this one is cut short.
         schedule = [
             f"mels={options.mels}",
-            f"epochs={EPOCHS}",
+            f"epochs={epochs}",
             f"compute.compile={not options.eager}",
         ]
         words = [*grid, *data, *schedule, f"compute.device={options.device}"]
@@ -126,8 +125,8 @@ def _memory(pid: int) -> int:
 
 def main() -> None:
     ours = {
-        "sweep": lambda options: command(options, GRID),
-        "single": lambda options: command(options, ()),
+        "sweep": lambda options: command(options, GRID, epochs=5),
+        "single": lambda options: command(options, (), epochs=30),
         "cohort": cohort,
     }
     parser = argparse.ArgumentParser(
@@ -136,7 +135,7 @@ def main() -> None:
     parser.add_argument("--stacks", nargs="+", choices=[*ours, *PEERS])
     parser.add_argument("--device", choices=("cpu", "cuda"), default=best_device())
     parser.add_argument("--mels", type=int, default=128)
-    parser.add_argument("--steps", type=int, default=200, help="in an epoch of ours")
+    parser.add_argument("--steps", type=int, default=150, help="in an epoch of ours")
     parser.add_argument("--peer-steps", type=int, default=400)
     parser.add_argument("--members", type=int, default=12, help="of `cohort`")
     parser.add_argument("--rounds", type=int, default=3)

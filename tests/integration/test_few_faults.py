@@ -1,4 +1,6 @@
+import os
 import re
+import sys
 
 import numpy as np
 import pytest
@@ -110,3 +112,15 @@ def test_an_odd_held_out_clip_is_named(tmp_path):
     sound(tmp_path / "press" / held.name, 99, tone=700)
     sweep(tmp_path / "press", tmp_path / "outputs")
     assert f"press/{held.name} really normal?" in cli("ensemble", "--aggregation", "e1")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems don't allow such names")
+def test_file_names_in_a_foreign_encoding(tmp_path):
+    for n in range(8):
+        sound(tmp_path / "press/a.wav", n).rename(
+            tmp_path / os.fsdecode(b"press/S\xfcd %d.wav" % n)
+        )
+    sweep(tmp_path / "press", tmp_path / "outputs")
+    cli("ensemble")
+    cli("report")
+    assert "press/S?d 7.wav" in cli("predict", "outputs/ensemble", "press")

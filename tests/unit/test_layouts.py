@@ -90,6 +90,9 @@ def test_an_id_without_training_clips_is_refused(tmp_path):
     make(tmp_path, "d/fan/train/normal_id_00_0.wav", "d/fan/test/normal_id_07_0.wav")
     with pytest.raises(UserError, match="fan ID 07 has no normal training clips"):
         Folder(root="d").load((), tmp_path / "out")
+    make(tmp_path, "d/fan/test/id_01_0.wav")
+    with pytest.raises(UserError, match="Add the additional training set"):
+        Folder(root="d").load((), tmp_path / "out")
 
 
 def test_copies_never_straddle_a_split(tmp_path):

@@ -12,7 +12,7 @@ from asdsweep.data.layouts import find_clips
 from asdsweep.data.probe import probe
 from asdsweep.data.silence import drop_silent
 from asdsweep.data.splits import cut, draw_splits, drop_repeats
-from asdsweep.errors import require
+from asdsweep.errors import UserError, require
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,11 +86,12 @@ class Source(ABC):
         heard, silent = drop_silent(pieces)
         drawn = draw_splits(heard, self.test_share, self.holdout, self.split_seed)
         trained = {clip.id for clip in drawn if clip.split == "train"}
-        for clip in clips:
-            require(
-                clip.id in trained,
-                f"{machine} ID {clip.id} has no normal training clips (silent ones and copies "
-                f"don't count), so {clip.path} can't be scored. Add some, or move that ID away.",
+        for clip in (clip for clip in clips if clip.id not in trained):
+            evaluation = clip.edition and clip.anomalous is None
+            mend = "the additional training set" if evaluation else "some (not silent, not copies)"
+            raise UserError(
+                f"{machine} ID {clip.id} has no normal training clips, so {clip.path} can't be "
+                f"scored. Add {mend}, or move that ID away."
             )
         table = ClipTable(
             data=self.name, synthetic=self.synthetic, machine=machine, clips=tuple(drawn)

@@ -3,10 +3,13 @@
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import chain
 from pathlib import Path
+
+import torch
 
 from asdsweep.data.scan import sound_files
 from asdsweep.detector.alarm import Alarm, AlarmRule
@@ -19,6 +22,7 @@ from asdsweep.terminal import count, printable, say, short
 
 COLUMNS = ("file", "machine", "id", "start", "score", "threshold", "anomalous", "alarm", "verdict")
 _LINE = "{:10}  {:>8}  {:>9}  {:>7}  {}"
+_MOST_THREADS = 4  # one piece has no work for more
 FAILED, ALARMED, DEAF = 1, 3, 4  # exit statuses
 
 
@@ -37,6 +41,9 @@ class Request:
 
 def predict(folder: Path, request: Request) -> int:
     """Returns the exit status."""
+    torch.set_num_threads(
+        max(1, min(torch.get_num_threads() // 2, _MOST_THREADS))
+    )  # half of them read
     batch = _Batch(Detector.load(folder), request)
     if request.csv:
         require(
@@ -57,6 +64,15 @@ def predict(folder: Path, request: Request) -> int:
     if batch.failed:
         return FAILED
     return DEAF if request.fail_on_alarm and batch.deaf else 0
+
+
+def _read_ahead(pieces: Iterator[Piece]) -> Iterator[Piece]:
+    """Read and resample the next piece while this one is scored."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, pieces, None)
+        while piece := coming.result():
+            coming = reader.submit(next, pieces, None)
+            yield piece
 
 
 def _line(path: Path, each: Prediction) -> str:
@@ -123,7 +139,10 @@ class _Batch:
     def _score(self, path: Path, machine: str, id: str) -> list[Prediction]:
         scorer = self.detector.scorer(machine)
         alarm = self._units[machine, id] if self.request.sequence else Alarm(self.request.alarm)
-        pieces, was_on = from_file(path, scorer.machine, scorer.banks), alarm.hear(None)
+        pieces, was_on = (
+            _read_ahead(from_file(path, scorer.machine, scorer.banks)),
+            alarm.hear(None),
+        )
         predictions = []
         oddest: tuple[Prediction, Piece] | None = None
         for each, piece in self.detector.judge(
