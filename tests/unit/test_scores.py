@@ -1,7 +1,9 @@
+import sys
+
 import numpy as np
 import pytest
 import torch
-from helpers import idcae, random_clips
+from helpers import REPO, idcae, random_clips, shell
 from sklearn.covariance import oas
 
 from asdsweep.scoring.distances import Mahalanobis, cross_fit
@@ -64,3 +66,21 @@ def test_a_constant_band_and_a_lone_clip_give_finite_scores():
     assert model.scaler.std[0] == 1
     for scores in (model.calibrate(clips), model.score(random_clips(seed=1))):
         assert all(values.isfinite().all() for values in scores.values())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_memory_does_not_grow_with_the_clips_scored():
+    code = """
+import resource, torch
+from helpers import idcae
+from asdsweep.data.spectrograms import Spectrograms
+from asdsweep.training.hardware import keep_freed_memory
+keep_freed_memory()
+model = idcae(encoder=(4,), decoder=(4,)).build(128, 1)
+clip = Spectrograms.of([torch.randn(340, 128)], torch.zeros(1).long(), 1)
+for count in (20, 600):
+    model.score(clip.take(torch.zeros(count).long()))
+    print(int(open("/proc/self/statm").read().split()[1]) * resource.getpagesize())
+"""
+    few, many = map(int, shell("-c", code, cwd=REPO / "tests").split())
+    assert many - few < 50e6

@@ -45,13 +45,17 @@ class Model(nn.Module, ABC):
     def _describe_all(self, clips: Spectrograms) -> tuple[Scores, Tensor, Tensor]:
         self.eval()
         frames, ids = clips.clips(), clips.ids.to(clips.frames.device)
-        batches = _batches(clips)
-        parts = [
-            self.describe(torch.stack([frames[r] for r in rows]), ids[rows]) for rows in batches
-        ]
-        order = torch.tensor([row for rows in batches for row in rows]).argsort()
-        scores = {name: torch.cat([part[name] for part, _ in parts])[order] for name in parts[0][0]}
-        return scores, torch.cat([vectors for _, vectors in parts])[order], ids
+        scores: Scores = {}
+        for rows in _batches(clips):
+            part, vectors = self.describe(torch.stack([frames[row] for row in rows]), ids[rows])
+            if not scores:
+                # Filled in place: small results kept between large buffers fragment the heap.
+                scores = {name: values.new_empty(len(clips)) for name, values in part.items()}
+                described = vectors.new_empty(len(clips), vectors.shape[1])
+            described[rows] = vectors
+            for name, values in part.items():
+                scores[name][rows] = values
+        return scores, described, ids
 
 
 def _batches(clips: Spectrograms) -> list[list[int]]:

@@ -28,9 +28,13 @@ class Scaler(nn.Module):
 
     def fit(self, train: Spectrograms) -> None:
         clips, frames = train.clips(), int(train.lengths.sum())
-        mean = torch.stack([clip.double().sum(dim=0) for clip in clips]).sum(dim=0) / frames
-        squares = torch.stack([(clip - mean).square().sum(dim=0) for clip in clips])
-        std = (squares.sum(dim=0) / frames).sqrt()
+        sums, squares = train.frames.new_zeros(2, train.mels, dtype=torch.float64)
+        for clip in clips:
+            sums += clip.sum(dim=0, dtype=torch.float64)
+        mean = sums / frames
+        for clip in clips:
+            squares += (clip - mean).square().sum(dim=0)
+        std = (squares / frames).sqrt()
         self.mean.copy_(mean)
         self.std.copy_(std.where(std > _MIN_STD, 1))
 
