@@ -1,8 +1,11 @@
 """Training speed beside the peers, alternating in one run.
 
-sweep    the 12-trial sweep, typed as users type it; the rate is over its training time
+sweep    the 12-trial sweep, typed as users type it
 single   one trial, likewise
 cohort   one cohort through the library, which needs only torch and Lightning
+
+As for the peers, a rate leaves out the first step, which compiles. The rate from the command's
+start to its end, with imports, compiling, scoring and tracking, is printed beside it.
 """
 
 import argparse
@@ -27,13 +30,13 @@ from asdsweep.training.hardware import best_device, best_precision, has_compiler
 GRID = ("alpha=0.5,0.75,0.9", "C=0,2.5,5,10")
 
 
-def cohort(options: argparse.Namespace) -> float:
+def cohort(options: argparse.Namespace) -> list[float]:
     from asdsweep.data.spectrograms import Spectrograms
     from asdsweep.models.dense import DenseAutoEncoder
     from asdsweep.training.fit import fit
-    from asdsweep.training.hardware import Execution, keep_freed_memory
+    from asdsweep.training.hardware import Execution, tune_memory
 
-    keep_freed_memory()
+    tune_memory()
     clips, ids = random_clips(options.mels, _clips(options.steps))
     grid = list(product(("mae", "mse"), (0.5, 0.75, 0.9), (0.0, 2.5, 5.0, 10.0))) * 4
     paper = {"frames": 10, "encoder": (128, 64, 32, 16), "decoder": (128,) * 4, "conditioned": True}
@@ -57,11 +60,11 @@ def cohort(options: argparse.Namespace) -> float:
         on_epoch=lambda states: marks.append((states[0].windows, time.perf_counter())),
     )
     (before, began), (after, ended) = marks[0], marks[-1]  # the first epoch compiles
-    return len(members) * (after - before) / (ended - began)
+    return [len(members) * (after - before) / (ended - began)]
 
 
-def command(options: argparse.Namespace, grid: tuple[str, ...], epochs: int) -> float:
-    """Windows over the time for which the sweep's processes trained, compiling included."""
+def command(options: argparse.Namespace, grid: tuple[str, ...], epochs: int) -> list[float]:
+    """Windows over the time for which the processes trained, and over the command's."""
     with tempfile.TemporaryDirectory() as scratch:
         root, out = Path(scratch, "data"), Path(scratch, "out")
         (root / "noise" / "train").mkdir(parents=True)
@@ -78,18 +81,21 @@ def command(options: argparse.Namespace, grid: tuple[str, ...], epochs: int) -> 
             f"compute.compile={not options.eager}",
         ]
         words = [*grid, *data, *schedule, f"compute.device={options.device}"]
+        began = time.perf_counter()
         subprocess.run([sys.executable, "-m", "asdsweep", "run", "-m", *words], check=True)
+        took = time.perf_counter() - began
         runs = [json.loads(path.read_text()) for path in out.glob("runs/*/run.json")]
         processes = json.loads(next(out.glob("jobs/plan-*.json")).read_text())["processes"]
-    return processes * sum(run["windows"] for run in runs) / sum(run["seconds"] for run in runs)
+    windows = sum(run["windows"] for run in runs)
+    return [processes * windows / sum(run["seconds"] for run in runs), windows / took]
 
 
 def _clips(steps: int) -> int:
     return max(IDS, steps * BATCH // 300)
 
 
-def measure(stack: str, words: list[str]) -> tuple[float, float]:
-    """The rate in a fresh process, and its peak memory."""
+def measure(stack: str, words: list[str]) -> tuple[list[float], float]:
+    """The rates in a fresh process, and its peak memory."""
     with tempfile.TemporaryFile("w+") as output:
         process = subprocess.Popen(
             [sys.executable, __file__, *words, "--only", stack], stdout=output
@@ -98,7 +104,7 @@ def measure(stack: str, words: list[str]) -> tuple[float, float]:
         if process.returncode:
             sys.exit(f"{stack} failed")
         output.seek(0)
-        return float(output.read().split()[-1]), peak
+        return json.loads(output.read().splitlines()[-1]), peak
 
 
 def peak_memory(process: subprocess.Popen) -> float:
@@ -125,8 +131,8 @@ def _memory(pid: int) -> int:
 
 def main() -> None:
     ours = {
-        "sweep": lambda options: command(options, GRID, epochs=5),
-        "single": lambda options: command(options, (), epochs=30),
+        "sweep": lambda options: command(options, GRID, epochs=8),
+        "single": lambda options: command(options, (), epochs=16),
         "cohort": cohort,
     }
     parser = argparse.ArgumentParser(
@@ -145,19 +151,23 @@ def main() -> None:
     if options.only in ours:
         return print(ours[options.only](options))
     if options.only:
-        return print(PEERS[options.only](options.mels, options.peer_steps, options.device))
+        return print([PEERS[options.only](options.mels, options.peer_steps, options.device)])
 
     precision = best_precision(options.device)
     tuned = "compiled" if precision == "bfloat16" else "compiled_float32"
     stacks = options.stacks or ["sweep", "single", "lightning", tuned, "limit"]
     rounds = [[measure(s, sys.argv[1:]) for s in stacks] for _ in range(options.rounds)]
-    rates = {s: statistics.median(r[i][0] for r in rounds) for i, s in enumerate(stacks)}
+    rates, peaks = {}, {}
+    for stack, found in zip(stacks, zip(*rounds, strict=True), strict=True):
+        columns = zip(*(each for each, _ in found), strict=True)
+        for name, column in zip((stack, f"{stack}, to the end"), columns, strict=False):
+            rates[name], peaks[name] = statistics.median(column), max(peak for _, peak in found)
     peers = [stack for stack in stacks if stack in PEERS]
     print(f"{options.device}, {os.cpu_count()} cores, {precision}, {options.mels} mels")
     print(f"{'':18}{'windows/s':>12}{'peak GB':>9}", *(f"{'x ' + peer:>19}" for peer in peers))
-    for index, (stack, rate) in enumerate(rates.items()):
-        peak = max(each[index][1] for each in rounds)
-        print(f"{stack:18}{rate:12,.0f}{peak:9.1f}", *(f"{rate / rates[p]:19.2f}" for p in peers))
+    for name, rate in rates.items():
+        ratios = (f"{rate / rates[peer]:19.2f}" for peer in peers)
+        print(f"{name:18}{rate:12,.0f}{peaks[name]:9.1f}", *ratios)
 
 
 if __name__ == "__main__":

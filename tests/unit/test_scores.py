@@ -74,8 +74,8 @@ def test_memory_does_not_grow_with_the_clips_scored():
 import resource, torch
 from helpers import idcae
 from asdsweep.data.spectrograms import Spectrograms
-from asdsweep.training.hardware import keep_freed_memory
-keep_freed_memory()
+from asdsweep.training.hardware import tune_memory
+tune_memory()
 model = idcae(encoder=(4,), decoder=(4,)).build(128, 1)
 clip = Spectrograms.of([torch.randn(340, 128)], torch.zeros(1).long(), 1)
 for count in (20, 600):

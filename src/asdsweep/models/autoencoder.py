@@ -66,26 +66,24 @@ class Reconstruction(Objective):
     ) -> None:
         super().__init__()
         self.scaler, self.network, self.id_count = Scaler(mels), network, id_count
-        self.losses = sorted({member.loss for member in cohort})
+        self.norms = sorted({member.loss for member in cohort})
         self.register_buffer("alpha", torch.tensor([[member.alpha or 1.0] for member in cohort]))
         self.register_buffer("constant", torch.tensor([[[member.C or 0.0]] for member in cohort]))
         self.register_buffer(
             "squared", torch.tensor([[[member.loss == "mse"]] for member in cohort])
         )
 
-    def forward(self, windows: Tensor, ids: Tensor, chance: Tensor) -> Tensor:
-        # Windows lie along the last axis in memory, as the stacked layers want and give them.
-        columns = self.scaler(windows).flatten(1).T.contiguous()  # (frames * mels, batch)
+    def losses(self, batch: Tensor, ids: Tensor, chance: Tensor) -> Tensor:
         match = chance[0] < self.alpha  # (members, batch)
         other = (ids + 1 + (chance[1] * (self.id_count - 1)).long()) % self.id_count
-        output = self.network(columns.T.view_as(windows), torch.where(match, ids, other))
-        residual = output.flatten(2).mT - torch.where(match[:, None], columns, self.constant)
-        return self._error(residual).sum(dim=1).sum(dim=1) / columns.numel()
+        output = self.network(batch, torch.where(match, ids, other)).flatten(2).mT
+        target = torch.where(match[:, None], batch.flatten(1).T, self.constant)
+        return self._error(output - target).sum(dim=2).sum(dim=1) / batch.numel()
 
     def _error(self, residual: Tensor) -> Tensor:
-        if len(self.losses) > 1:
+        if len(self.norms) > 1:
             return torch.where(self.squared, residual.square(), residual.abs())
-        return residual.square() if self.losses[0] == "mse" else residual.abs()
+        return residual.square() if self.norms[0] == "mse" else residual.abs()
 
 
 class Reconstructor(Model):

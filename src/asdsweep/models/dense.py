@@ -1,14 +1,15 @@
 """The dense auto-encoders: Kapka's ID-conditioned one, and the DCASE baseline."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import torch
 from torch import Tensor, nn
 
 from asdsweep.errors import require
-from asdsweep.models.autoencoder import AutoEncoder
+from asdsweep.models.autoencoder import AutoEncoder, Reconstruction
+from asdsweep.models.network import Objective
 from asdsweep.models.stacked import Dense, dense_blocks
 
 _CONDITION_WIDTH = 16
@@ -30,8 +31,20 @@ class DenseAutoEncoder(AutoEncoder):
     def cohort_key(self) -> Hashable | None:
         return None if self.patience else replace(self, alpha=None, C=None, loss="mae")
 
+    def objective(self, cohort: Sequence[Self], mels: int, id_count: int) -> Objective:
+        return _ByColumns(self.network(mels, id_count, len(cohort)), cohort, mels, id_count)
+
     def network(self, mels: int, id_count: int, members: int) -> nn.Module:
         return DenseNetwork(self, mels, id_count, members)
+
+
+class _ByColumns(Reconstruction):
+    def read(self, windows: Tensor) -> Tensor:
+        """The batch comes last in memory, and in the precision of the stacked layers."""
+        device = windows.device.type
+        low = torch.is_autocast_enabled(device)
+        rows = self.scaler(windows).to(torch.get_autocast_dtype(device) if low else windows.dtype)
+        return rows.flatten(1).T.contiguous().T.view_as(windows)
 
 
 class DenseNetwork(nn.Module):

@@ -51,9 +51,16 @@ class Objective(nn.Module, ABC):
     scaler: Scaler
     network: nn.Module
 
+    def read(self, windows: Tensor) -> Tensor:
+        """(batch, frames, mels) in dB -> the same, as `losses` takes them."""
+        return self.scaler(windows)
+
     @abstractmethod
+    def losses(self, batch: Tensor, ids: Tensor, chance: Tensor) -> Tensor:
+        """What `read` gave, (batch,), and (2, batch) uniform draws -> (members,)."""
+
     def forward(self, windows: Tensor, ids: Tensor, chance: Tensor) -> Tensor:
-        """(batch, frames, mels) in dB, (batch,), (2, batch) uniform draws -> (members,)."""
+        return self.losses(self.read(windows), ids, chance)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -24,7 +24,7 @@ class Dense(nn.Module):
             y = (self.weight.flatten(0, 1) @ x).unflatten(0, self.weight.shape[:2])
         else:
             y = torch.bmm(self.weight, x)
-        return y + self.bias
+        return y if self.training and not self.bias.requires_grad else y + self.bias
 
 
 class BatchNorm(nn.Module):
@@ -40,16 +40,28 @@ class BatchNorm(nn.Module):
         self.register_buffer("variance", torch.ones(members * width))
 
     def forward(self, x: Tensor) -> Tensor:
+        if self.training and torch.compiler.is_compiling():
+            return self._spelled_out(x.flatten(0, 1)).view_as(x)
         channels = x.view(1, -1, x.shape[-1])
         state = self.mean, self.variance, self.weight, self.bias
         y = functional.batch_norm(channels, *state, self.training, self.momentum, self.eps)
         return y.view_as(x)
 
+    def _spelled_out(self, x: Tensor) -> Tensor:
+        """Plain sums compile to faster code than the library's Welford pass."""
+        wide, batch = x.float(), x.shape[1]
+        mean = wide.mean(dim=1)
+        variance = (wide - mean.detach()[:, None]).square().mean(dim=1)
+        self.mean.lerp_(mean.detach(), self.momentum)
+        self.variance.lerp_(variance.detach() * batch / (batch - 1), self.momentum)
+        gain = self.weight * (variance + self.eps).rsqrt()
+        return (wide * gain[:, None] + (self.bias - mean * gain)[:, None]).to(x.dtype)
+
 
 def dense_blocks(members: int, *widths: int) -> nn.Sequential:
-    return nn.Sequential(
-        *(
-            nn.Sequential(Dense(members, inputs, width), BatchNorm(members, width), nn.ReLU())
-            for inputs, width in pairwise(widths)
-        )
-    )
+    blocks = nn.Sequential()
+    for inputs, width in pairwise(widths):
+        dense = Dense(members, inputs, width)
+        dense.bias.requires_grad_(False)  # batch-norm cancels it, so it stays at 0
+        blocks.append(nn.Sequential(dense, BatchNorm(members, width), nn.ReLU()))
+    return blocks

@@ -34,12 +34,12 @@ from asdsweep.storage import staged, write_record
 from asdsweep.sweep.job import Job, Order, read_job, write_progress
 from asdsweep.sweep.plan import SCORING_COST
 from asdsweep.training.fit import Fitted, fit
-from asdsweep.training.hardware import keep_freed_memory
+from asdsweep.training.hardware import tune_memory
 
 
 def run_job(out: Path, key: str) -> None:
     _end_with_parent()
-    keep_freed_memory()
+    tune_memory()
     job = read_job(out, key)
     torch.set_num_threads(job.execution.threads)
     with ExitStack() as locks:

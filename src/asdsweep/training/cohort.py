@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import pytorch_lightning as pl
@@ -16,9 +16,9 @@ from asdsweep.training.graph import Graphed
 from asdsweep.training.hardware import Execution
 from asdsweep.training.sampler import Draws, Sampler, epoch_seed, split_validation
 from asdsweep.training.state import MemberState, stack, unstack
+from asdsweep.training.step import Step
 
 _LONGEST_TAIL = 400
-_MOMENTS = ("exp_avg", "exp_avg_sq")
 # Lightning's own work in a step is as long as a GPU's, so each of its steps holds many of ours.
 _STEPS_AT_ONCE = {"cpu": 16, "cuda": 512}
 
@@ -66,24 +66,14 @@ class Cohort(pl.LightningModule):
     def train_dataloader(self) -> "_Epochs":
         return _Epochs(self)
 
-    def configure_optimizers(self) -> torch.optim.Optimizer:
-        parameters = dict(self.objective.network.named_parameters())
-        self.rate = torch.tensor(0.0, device=self.device)  # a tensor, so that a graph sees it decay
-        self.adam = torch.optim.Adam(
-            parameters.values(), self.rate, eps=1e-7, fused=True, capturable=self.on_gpu
-        )
-        moments = stack([state.moments for state in self.states])
-        steps = float(self.epoch * self.sampler.steps)
-        for key, moment in moments.items():
-            kind, name = key.split(":", 1)
-            self.adam.state[parameters[name]][kind] = moment.to(self.device, copy=True)
-            self.adam.state[parameters[name]]["step"] = torch.tensor(steps, device=self.device)
-        return self.adam
+    def configure_optimizers(self) -> None:
+        """Adam is part of the step, so that both compile as one."""
 
     def on_train_start(self) -> None:
-        self._losses: Callable[..., Tensor] = self.objective.forward
-        if self.execution.compile:
-            self._losses = torch.compile(self._losses, dynamic=False)
+        moments = stack([state.moments for state in self.states])
+        taken = self.epoch * self.sampler.steps
+        self.step = Step(self.objective, self.windows, self.execution, moments, taken)
+        self._cold = True
         self._take_step = (
             Graphed(self._step) if self.on_gpu and self.settings.static else self._step
         )
@@ -92,7 +82,7 @@ class Cohort(pl.LightningModule):
         self._began = time.perf_counter()
         torch.manual_seed(epoch_seed(self.seed, self.epoch))  # for a network that draws its own
         decays = self.epoch // self.settings.decay_every
-        self.rate.fill_(self.settings.learning_rate * self.settings.decay**decays)
+        self.step.rate.fill_(self.settings.learning_rate * self.settings.decay**decays)
         self.total.zero_()
         self._left = self.sampler.steps
         self._average = AveragedModel(self.objective.network) if self._tail else None
@@ -107,31 +97,19 @@ class Cohort(pl.LightningModule):
     def training_step(self, steps: Draws) -> None:
         for draws in zip(*steps, strict=True):
             self._take_step(Draws(*draws))
+            if self._cold:  # compiling is no part of the training time
+                self._cold, self._began = False, time.perf_counter()
             self._left -= 1
             if self._average and self._left < self._tail:
                 self._average.update_parameters(self.objective.network)
 
     def _step(self, draws: Draws) -> None:
-        self.adam.zero_grad()
-        low = self.execution.precision == "bfloat16"
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=low, cache_enabled=False):
-            losses = self._losses(
-                self.windows.index_select(0, draws.starts), draws.ids, draws.chance
-            )
-        losses.sum().backward()  # members share no weight, so each gets its own loss's gradient
-        self.adam.step()
-        self.total += losses.detach()
+        self.total += self.step(draws)
 
     def on_train_epoch_end(self) -> None:
         members, network = len(self.states), self.objective.network
         losses, validation = (self.total / self.sampler.steps).tolist(), self._validate()
-        moments = {
-            f"{kind}:{name}": self.adam.state[parameter][kind]
-            for name, parameter in network.named_parameters()
-            if parameter in self.adam.state
-            for kind in _MOMENTS
-        }
-        weights, adam = unstack(network.state_dict(), members), unstack(moments, members)
+        weights, adam = unstack(network.state_dict(), members), unstack(self.step.moments, members)
         averaged = unstack(self._average.module.state_dict(), members) if self._average else None
         seconds = (time.perf_counter() - self._began) / members
         for member, state in enumerate(self.states):

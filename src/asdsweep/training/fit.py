@@ -74,7 +74,7 @@ def _train(
 
     first = cohort.epoch
     # A compiler that fails costs speed, not the sweep. A process compiles many cohorts' shapes.
-    compiling = torch._dynamo.config.patch(suppress_errors=True, recompile_limit=256)
+    compiling = torch._dynamo.config.patch(suppress_errors=True, recompile_limit=256, trace_autograd_ops=True)
     with warnings.catch_warnings(), compiling, _interruptible():
         warnings.filterwarnings("ignore", module="pytorch_lightning")
         pl.Trainer(

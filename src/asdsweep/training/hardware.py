@@ -5,12 +5,15 @@ import os
 import platform
 import shutil
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 import torch
 
 Device = Literal["cpu", "cuda"]
 Precision = Literal["float32", "bfloat16"]
+
+_MADV_HUGEPAGE = 14
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,10 +41,15 @@ def has_compiler() -> bool:
     return shutil.which(os.environ.get("CXX", default)) is not None
 
 
-def keep_freed_memory() -> None:
-    """Stop glibc from handing a step's buffers back, only to fault them in again in the next."""
+@cache
+def tune_memory() -> None:
+    """Keep a step's buffers in huge pages that glibc doesn't hand back between steps."""
     if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_max = -1, -4
+        trim_threshold, mmap_max, size = -1, -4, 1 << 28
         libc = ctypes.CDLL(None)
         libc.mallopt(mmap_max, 0)
-        libc.mallopt(trim_threshold, 1 << 29)
+        libc.mallopt(trim_threshold, 2 * size)
+        libc.valloc.restype = ctypes.c_void_p
+        block = ctypes.c_void_p(libc.valloc(ctypes.c_size_t(size)))
+        libc.madvise(block, ctypes.c_size_t(size), _MADV_HUGEPAGE)
+        libc.free(block)  # the advice stays with the heap
