@@ -113,7 +113,7 @@ def peak_memory(process: subprocess.Popen) -> float:
     while process.poll() is None:
         peak = max(peak, _memory(process.pid))
         with suppress(subprocess.TimeoutExpired):
-            process.wait(1)
+            process.wait(2)  # reading the memory takes time from them
     return peak / 1e9
 
 

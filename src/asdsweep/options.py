@@ -30,6 +30,10 @@ def parser() -> ArgumentParser:
             group(sub)
         return sub.add_argument
 
+    add = verb(verbs.fit, "recordings", _out)
+    add("folder", type=_path, metavar="FOLDER", help="your recordings")
+    add("overrides", nargs="*", metavar="KEY=VALUE", help="as for `run`, such as sample_rate=48000")
+
     add = verb(verbs.leaderboard, "--csv leaderboard.csv", _out, _sweep)
     add("--csv", type=_path, metavar="FILE", help="also write it, with all settings")
 
@@ -78,6 +82,8 @@ def _selection(sub: ArgumentParser) -> None:
     add("--top", type=int, default=3, metavar="N", help="runs to mix (default: 3)")
     text = "paper: IDCAE runs only, each under its training loss"
     add("--protocol", choices=("default", "paper"), default="default", help=text)
+    text = "greedy: each member for what it adds (default); top: the runs that are best alone"
+    add("--selection", choices=("greedy", "top"), help=text)
     add("--model", metavar="M", help="only this model's runs")
     add("--aggregation", metavar="A", help="only this score (default: each run's best)")
     text = "only this run, as the leaderboard names it; may be repeated"

@@ -29,7 +29,7 @@ def fingerprint(*parts: object) -> str:
 def staged(path: Path) -> Iterator[Path]:
     """Yield a scratch path for a file or folder, and rename it to `path` once it is whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{uuid.uuid4().hex[:12]}.partial")
+    scratch = path.with_name(f"{_scratch_prefix(path)}{uuid.uuid4().hex[:8]}.partial")
     try:
         yield scratch
         scratch.replace(path)
@@ -37,6 +37,16 @@ def staged(path: Path) -> Iterator[Path]:
         if scratch.is_dir():
             shutil.rmtree(scratch)
         scratch.unlink(missing_ok=True)
+
+
+def clear_scratch(folder: Path) -> None:
+    """Remove what killed processes staged for `folder`. The caller must be its only writer."""
+    for scratch in folder.parent.glob(f"{_scratch_prefix(folder)}*.partial"):
+        shutil.rmtree(scratch)
+
+
+def _scratch_prefix(path: Path) -> str:
+    return f".{fingerprint(path.name)[:8]}-"
 
 
 def write_record(path: Path, record: object) -> None:

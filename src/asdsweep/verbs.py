@@ -11,6 +11,26 @@ if TYPE_CHECKING:
     from asdsweep.ensemble.select import Rules
 
 
+def fit(options: Namespace) -> None:
+    """make a detector from a folder of recordings, in seconds"""
+    from asdsweep.sweep.entry import run
+    from asdsweep.sweep.grid import quoted
+
+    for word in options.overrides:
+        require("=" in word, f"'{word}' is not KEY=VALUE. Give one folder, or one above them all.")
+        require(
+            not word.startswith(("out=", "data.root=")), f"fit takes FOLDER and --out, not {word}."
+        )
+    where = f"data.root={quoted(str(options.folder))}", f"out={quoted(str(options.out))}"
+    run(["-m", "sweep=quick", "data=folder", *where, *options.overrides])
+
+    from asdsweep.ensemble.build import build
+    from asdsweep.ensemble.gather import Scope
+    from asdsweep.ensemble.select import Rules
+
+    build(Scope(out=options.out), Rules(), options.out / "ensemble")
+
+
 def leaderboard(options: Namespace) -> None:
     """rank the finished trials"""
     from asdsweep.runs.leaderboard import print_leaderboard, write_leaderboard
@@ -30,7 +50,12 @@ def _selection(options: Namespace) -> tuple["Scope", "Rules"]:
 
     return (
         Scope(out=options.out, sweep=options.sweep, model=options.model, runs=options.run),
-        Rules(top=options.top, protocol=options.protocol, aggregation=options.aggregation),
+        Rules(
+            top=options.top,
+            protocol=options.protocol,
+            selection=options.selection,
+            aggregation=options.aggregation,
+        ),
     )
 
 

@@ -107,5 +107,15 @@ class ClipTable:
     def _splits(self) -> np.ndarray:
         return np.array([clip.split for clip in self.clips])
 
+    def unseen(self, cross_fitted: bool) -> np.ndarray:
+        """The rows of normal clips whose scores are like a new clip's, test clips aside.
+
+        Cross-fitted training clips count, unless cut from a recording that the fit has heard.
+        """
+        train = self.rows("train") if cross_fitted else self.rows()
+        others = np.bincount(self.id_index[train], minlength=len(self.ids)) > 1
+        whole = [r for r in train if self.clips[r].start is None and others[self.id_index[r]]]
+        return np.union1d(self.rows("holdout"), whole).astype(int)
+
     def rows(self, *splits: Split) -> np.ndarray:
         return np.flatnonzero(np.isin(self._splits, splits))

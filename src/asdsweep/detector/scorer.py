@@ -14,6 +14,7 @@ from asdsweep.data.logmel import Recipe
 from asdsweep.data.spectrograms import Spectrograms
 from asdsweep.detector.manifest import Machine
 from asdsweep.errors import UserError, require
+from asdsweep.models.family import Profiled
 from asdsweep.models.spec import require_same_code
 from asdsweep.models.weights import load_model
 
@@ -49,8 +50,13 @@ class Scorer:
         require(math.isfinite(total), "is too loud to score: its samples lie far outside -1 to 1.")
         return total
 
+    @property
+    def shown(self) -> int:
+        """The heaviest member that reconstructs clips, or else the heaviest."""
+        return int(np.argmin([isinstance(model, Profiled) for model in self.models]))
+
     def expected(self, features: Mapping[Recipe, Tensor], id: str) -> tuple[Recipe, Tensor, Tensor]:
-        """The heaviest member's recipe, the log-mel that it heard, and the one that it expected."""
-        recipe = self.members[0].recipe
+        """The recipe of the member `shown`, the log-mel that it heard, and the one it expected."""
+        recipe = self.members[self.shown].recipe
         index = torch.tensor([self.machine.ids.index(id)])
-        return recipe, features[recipe], self.models[0].expected(features[recipe], index)
+        return recipe, features[recipe], self.models[self.shown].expected(features[recipe], index)

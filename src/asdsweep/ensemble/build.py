@@ -23,3 +23,7 @@ def build(scope: Scope, rules: Rules, to: Path) -> Sweep:
     predict = f"asdsweep predict {shlex.quote(short(to))} FILE_OR_FOLDER"
     say(f"Next: {predict}   (or: {command('report', scope.out)})")
     return found.sweep
+
+
+def save_quietly(out: Path) -> None:
+    save_detector(out / "ensemble", gather(Scope(out=out), Rules()).ensembles)

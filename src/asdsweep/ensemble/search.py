@@ -12,6 +12,7 @@ from asdsweep.scoring.ranking import mean_mauc
 
 FOLDS = 5
 _STEPS, _MOST_POINTS = 20, 500  # the grid of weights; coarser where that would be too many
+_SHORTLIST = 500  # candidates that are tried as the next member
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,8 +56,27 @@ def best_of_each_run(merit: np.ndarray, runs: np.ndarray, top: int) -> np.ndarra
 
 
 def choose_top(evidence: Evidence, top: int) -> Choice:
-    """The `top` best runs, under the best convex weights."""
-    members = best_of_each_run(evidence.mauc(evidence.scores), evidence.runs, top)
+    """The `top` runs that are best alone."""
+    return _weighed(evidence, best_of_each_run(evidence.mauc(evidence.scores), evidence.runs, top))
+
+
+def choose_greedily(evidence: Evidence, top: int) -> Choice:
+    """The best run, and then each time the one that adds most to an even mix."""
+    ranked = np.argsort(-evidence.mauc(evidence.scores).round(9), kind="stable")
+    members = ranked[:1]
+    while len(members) < top and len(
+        ranked := ranked[evidence.runs[ranked] != evidence.runs[members[-1]]]
+    ):
+        mixes = evidence.scores[ranked[:_SHORTLIST]] + evidence.scores[members].sum(axis=0)
+        members = np.append(members, ranked[evidence.mauc(mixes).round(9).argmax()])
+    return _weighed(evidence, members)
+
+
+SELECTIONS = {"top": choose_top, "greedy": choose_greedily}
+
+
+def _weighed(evidence: Evidence, members: np.ndarray) -> Choice:
+    """Under the best convex weights."""
     grid = simplex(len(members))
     figures = evidence.mauc(grid @ evidence.scores[members])
     return Choice(members=members, weights=grid[figures.round(9).argmax()])

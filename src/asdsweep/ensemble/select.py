@@ -2,19 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import fmean
 from typing import Literal
 
 import numpy as np
 
 from asdsweep.data.clips import ClipTable
-from asdsweep.ensemble.search import Choice, Evidence, best_of_each_run, choose_top, out_of_fold
+from asdsweep.ensemble.search import SELECTIONS, Choice, Evidence, best_of_each_run, out_of_fold
 from asdsweep.errors import require
 from asdsweep.runs.guide import guiding
 from asdsweep.runs.results import Result, labels
 from asdsweep.runs.stand_in import StandInScores
+from asdsweep.scoring.bootstrap import resampled_mauc
 from asdsweep.scoring.calibration import Scale, constant_scale, standard_scale
 from asdsweep.scoring.metrics import Metrics, evaluate
 from asdsweep.scoring.thresholds import DEFAULT_RATE, Thresholds
@@ -28,10 +29,19 @@ Basis = Literal["faults", "stand-ins", "other machines"]
 class Rules:
     top: int = 3
     protocol: Literal["default", "paper"] = "default"
+    selection: str | None = None
     aggregation: str | None = None
 
     def __post_init__(self) -> None:
         require(1 <= self.top <= MAX_TOP, f"--top {self.top} must be from 1 to {MAX_TOP}.")
+        require(
+            self.protocol != "paper" or self.selection in (None, "top"),
+            "--protocol paper takes the top runs. Leave out --selection.",
+        )
+
+    def choose(self, evidence: Evidence) -> Choice:
+        selection = self.selection or ("top" if self.protocol == "paper" else "greedy")
+        return SELECTIONS[selection](evidence, self.top)
 
     def aggregations(self, result: Result) -> tuple[str, ...]:
         offered = result.run.aggregations
@@ -62,7 +72,7 @@ class Candidate:
 class Figures:
     cross_validated: Metrics | None = None
     in_sample: Metrics | None = None
-    rows: np.ndarray | None = None  # the clips of the cross-validated figure
+    rows: Sequence[int] = ()  # the clips of the cross-validated figure
     out_of_fold: np.ndarray | None = None  # and their scores
 
 
@@ -79,8 +89,16 @@ class Ensemble:
     figures: Figures
     best_single: Figures
 
+    @cached_property
+    def resampled(self) -> np.ndarray:
+        """(2, draws): its cross-validated mAUC and the best single run's, under the bootstrap."""
+        scores = np.array([self.figures.out_of_fold, self.best_single.out_of_fold])
+        return resampled_mauc(scores, [self.table.clips[row] for row in self.figures.rows])
+
     def thresholds(self, rate: float = DEFAULT_RATE) -> Thresholds:
-        return Thresholds.of(self.table, self.scores, rate)
+        used = (m for m, weight in zip(self.members, self.weights, strict=True) if weight)
+        held = self.table.unseen(all(member.result.run.closed_form for member in used))
+        return Thresholds.of(self.table, self.scores, held, rate)
 
 
 def select(
@@ -109,12 +127,14 @@ def select(
     if table.measurable:
         evidence = Evidence(scores=scores, runs=runs, anomalous=table.anomalous, ids=table.id_index)
         evidence = evidence.on(table.labelled)
-        figures, best_single = (_figures(evidence, table, top, guided) for top in (rules.top, 1))
+        figures, best_single = (
+            _figures(evidence, table, each, guided) for each in (rules, replace(rules, top=1))
+        )
     else:
         each = [candidate.stand_ins for candidate in candidates]
         scaled = np.array([c.scale(s.scores, s.ids) for c, s in zip(candidates, each, strict=True)])
         evidence = Evidence(scores=scaled, runs=runs, anomalous=each[0].altered, ids=each[0].ids)
-    choice = choose_top(evidence, rules.top)
+    choice = rules.choose(evidence)
     if not len(table.labelled) and table.clips[0].edition:
         merit = _elsewhere(candidates, others)
         if np.isfinite(merit).any():
@@ -134,14 +154,14 @@ def select(
     )
 
 
-def _figures(evidence: Evidence, table: ClipTable, top: int, guided: bool) -> Figures:
-    clips, choose = [table.clips[row] for row in table.labelled], partial(choose_top, top=top)
+def _figures(evidence: Evidence, table: ClipTable, rules: Rules, guided: bool) -> Figures:
+    clips, choose = [table.clips[row] for row in table.labelled], rules.choose
     scores = out_of_fold(evidence, choose, np.array([clip.event for clip in clips]))
     fair = np.flatnonzero(~guiding(table) | (not guided))
     return Figures(
         cross_validated=evaluate(scores[fair], [clips[index] for index in fair]),
         in_sample=evaluate(choose(evidence).mix(evidence.scores), clips),
-        rows=table.labelled[fair],
+        rows=table.labelled[fair].tolist(),
         out_of_fold=scores[fair],
     )
 

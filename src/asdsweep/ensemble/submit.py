@@ -53,7 +53,7 @@ def _thresholds(ensemble: Ensemble, rate: float) -> Thresholds:
     if None not in held_out.by_id.values():
         return held_out
     clips = ensemble.table
-    fitted = Thresholds.of(clips, ensemble.scores, rate, ("train", "holdout"))
+    fitted = Thresholds.of(clips, ensemble.scores, clips.rows("train", "holdout"), rate)
     require(None not in fitted.by_id.values(), f"{clips.machine}: {held_out.caveat()}")
     say(
         f"{clips.machine}: too few held-out clips, so its decisions rest on training clips "

@@ -9,6 +9,7 @@ from asdsweep.ensemble.search import FOLDS
 from asdsweep.ensemble.select import Ensemble
 from asdsweep.runs.leaderboard import AVERAGE, STAND_IN
 from asdsweep.runs.stand_in import CAVEAT
+from asdsweep.scoring.bootstrap import interval
 from asdsweep.scoring.metrics import Metrics, summary
 from asdsweep.scoring.thresholds import DEFAULT_RATE, caught
 from asdsweep.terminal import SYNTHETIC, count, percent, say, table
@@ -74,6 +75,8 @@ def notes(ensemble: Ensemble) -> list[str]:
     thresholds, lines = ensemble.thresholds(), []
     if ensemble.basis == "stand-ins":
         lines.append(CAVEAT)
+    if ensemble.figures.cross_validated:
+        lines.append(_noise(ensemble))
     if ensemble.basis == "faults" and ensemble.guided:
         lines.append(
             "Cross-validated figures leave out the third of the clips that guided the sweep."
@@ -93,6 +96,16 @@ def notes(ensemble: Ensemble) -> list[str]:
             "which blunts the threshold."
         )
     return lines
+
+
+def _noise(ensemble: Ensemble) -> str:
+    own, single = ensemble.resampled
+    (low, high), (least, most) = interval(own), interval(own - single)
+    line = f"95% interval of the cross-validated mAUC: {percent(low)} to {percent(high)}."
+    gain = f" Against the best single run: {100 * least:+.2f} to {100 * most:+.2f}"
+    return line + (gain + (", so it may be noise." if least <= 0 <= most else ".")) * bool(
+        most - least
+    )
 
 
 def _outlier(ensemble: Ensemble) -> Clip | None:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from asdsweep.ensemble.gather import Gathered
 from asdsweep.ensemble.select import Ensemble, Rules
+from asdsweep.scoring.bootstrap import interval
 from asdsweep.tracking.ensembles import ensemble_run, log_detector
 from asdsweep.tracking.metrics import by_id, means
 
@@ -27,6 +28,7 @@ def run_of(found: Gathered, ensemble: Ensemble, rules: Rules) -> str:
     figures: dict[str, float] = {}
     if headline := ensemble.figures.cross_validated:
         figures |= means(headline) | by_id(headline)
+        figures["mauc/low"], figures["mauc/high"] = interval(ensemble.resampled[0])
     if in_sample := ensemble.figures.in_sample:
         figures |= means(in_sample, "/in_sample")
     return ensemble_run(found.tracker.store, found.sweep.name, ensemble.table, params, figures)

@@ -13,7 +13,7 @@ from asdsweep.errors import require, require_positive
 from asdsweep.models.family import Model, Scores
 from asdsweep.models.network import Network, Objective, Scaler
 from asdsweep.scoring.aggregations import AGGREGATIONS
-from asdsweep.scoring.distances import Mahalanobis
+from asdsweep.scoring.distances import distances
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,7 +93,7 @@ class Reconstructor(Model):
         super().__init__()
         self.scaler, self.network = Scaler(mels), network
         self.frames, self.stride = settings.frames, settings.stride
-        self.distances = nn.ModuleDict({"mahalanobis": Mahalanobis(mels, id_count)})
+        self.distances = distances(("mahalanobis",), mels, id_count)
 
     def residuals(self, clips: Tensor, ids: Tensor) -> Tensor:
         """(clips, frames, mels) -> (clips, windows, frames of a window, mels)."""

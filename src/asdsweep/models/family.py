@@ -46,9 +46,9 @@ class Model(nn.Module, ABC):
         self.eval()
         frames, ids = clips.clips(), clips.ids.to(clips.frames.device)
         scores: Scores = {}
-        for rows in _batches(clips):
+        for number, rows in enumerate(_batches(clips)):
             part, vectors = self.describe(torch.stack([frames[row] for row in rows]), ids[rows])
-            if not scores:
+            if not number:
                 # Filled in place: small results kept between large buffers fragment the heap.
                 scores = {name: values.new_empty(len(clips)) for name, values in part.items()}
                 described = vectors.new_empty(len(clips), vectors.shape[1])
@@ -56,6 +56,26 @@ class Model(nn.Module, ABC):
             for name, values in part.items():
                 scores[name][rows] = values
         return scores, described, ids
+
+
+class Profiled(Model):
+    """Reconstructs nothing, so all that it can expect of a clip is its ID's mean spectrum."""
+
+    spectra: Tensor
+
+    def __init__(self, mels: int, id_count: int) -> None:
+        super().__init__()
+        self.register_buffer("spectra", torch.zeros(id_count, mels))
+
+    def calibrate(self, train: Spectrograms) -> Scores:
+        sums = torch.zeros_like(self.spectra)
+        for clip, id in zip(train.clips(), train.ids.tolist(), strict=True):
+            sums[id] += clip.mean(dim=0)
+        self.spectra = sums / train.ids.bincount()[:, None].to(sums.device)
+        return super().calibrate(train)
+
+    def expected(self, clip: Tensor, id: Tensor) -> Tensor:
+        return self.spectra[id].expand_as(clip)
 
 
 def _batches(clips: Spectrograms) -> list[list[int]]:

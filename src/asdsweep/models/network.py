@@ -72,6 +72,7 @@ class Network(Family):
     epochs: int
     batch_size: int = 512
     windows_per_clip: int | None  # drawn in each epoch; None takes every window once
+    least_steps: int = 1  # in an epoch: with few clips, each gives more windows
     learning_rate: float = 1e-3
     decay: float = 1.0  # the learning rate's factor, every `decay_every` epochs
     decay_every: int = 5
@@ -81,7 +82,7 @@ class Network(Family):
 
     def __post_init__(self) -> None:
         require_positive(self, "frames", "epochs", "windows_per_clip", "learning_rate")
-        require_positive(self, "decay", "decay_every", "patience")
+        require_positive(self, "decay", "decay_every", "patience", "least_steps")
         require(self.batch_size > 1, f"batch_size={self.batch_size} must be 2 or more.")
         require(
             0 <= self.validation < 1, f"validation={self.validation} must be from 0 to below 1."

@@ -14,6 +14,7 @@ from asdsweep.data.logmel import Recipe
 from asdsweep.detector.plot import ANOMALOUS, NORMAL, OTHER, draw_log_mel, levels
 from asdsweep.detector.scorer import Scorer
 from asdsweep.ensemble.select import Ensemble
+from asdsweep.models.family import Profiled
 from asdsweep.report.figures import MOST_PANELS, panels
 from asdsweep.terminal import printable
 
@@ -89,7 +90,12 @@ def reconstructions(ensemble: Ensemble, scorer: Scorer, features: Features | Non
         for kind, rows in kinds.items()
         if len(rows)
     }
-    conditioned = bool(scorer.members[0].model.get("conditioned"))
+    conditioned = bool(scorer.members[scorer.shown].model.get("conditioned"))
+    how = (
+        "The mean spectrum of"
+        if isinstance(scorer.models[scorer.shown], Profiled)
+        else "Reconstructed as"
+    )
     figure = Figure(
         (4.6 * len(examples) + 0.6, 1.7 * (2 + conditioned) + 0.4), layout="constrained"
     )
@@ -99,7 +105,7 @@ def reconstructions(ensemble: Ensemble, scorer: Scorer, features: Features | Non
         recipe, heard, expected = scorer.expected(features(row), clip.id)
         shown = {
             f"{kind}: {clip.place[-44:]}": heard,
-            f"Reconstructed as ID {clip.id}, its own": expected,
+            f"{how} ID {clip.id}, its own": expected,
         }
         if conditioned:
             other = table.ids[(table.id_index[row] + 1) % len(table.ids)]

@@ -110,7 +110,7 @@ def roc_curves(ensemble: Ensemble) -> Figure | None:
     scores, metrics = ensemble.figures.out_of_fold, ensemble.figures.cross_validated
     if scores is None or metrics is None:
         return None
-    table, rows = ensemble.table, ensemble.figures.rows
+    table, rows = ensemble.table, list(ensemble.figures.rows)
     figure, (axes,) = panels(1, (4, 3.7))
     axes.axvspan(0, MAX_FPR, color=ANOMALOUS, alpha=0.08)
     axes.plot([0, 1], [0, 1], ":", color=OTHER)

@@ -30,7 +30,7 @@ _CAPTIONS = {
     ),
     "roc": ("ROC curves", "Cross-validated. The pAUC is the area within the shaded band."),
     "weights": ("Weights", "Every mix of the three members. The red dot is the one chosen."),
-    "reconstructions": ("Reconstructions", "What the heaviest member heard, and what it expected."),
+    "reconstructions": ("Reconstructions", "What a member heard, and what it expected."),
     "heat-maps": ("alpha × C", "The best trial with those values, as in the leaderboard."),
 }
 

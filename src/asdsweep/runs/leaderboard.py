@@ -93,7 +93,7 @@ def _caught(result: Result) -> str | None:
         return None
     table, raw = result.table, result.scored.scores[result.aggregation]
     scores = standard_scale(raw, table)(raw, table.id_index)
-    return caught(table, scores, Thresholds.of(table, scores))
+    return caught(table, scores, Thresholds.of(table, scores, table.unseen(result.run.closed_form)))
 
 
 def figures_of(rows: Sequence[Row]) -> list[str]:

@@ -53,6 +53,11 @@ class Run:
     versions: dict[str, str]
     finished: float
 
+    @property
+    def closed_form(self) -> bool:
+        """Then all that was fitted is cross-fitted, training clips' scores included."""
+        return not self.losses
+
 
 @dataclass(frozen=True, kw_only=True)
 class Scored:

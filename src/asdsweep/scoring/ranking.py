@@ -14,10 +14,10 @@ def mean_mauc(scores: np.ndarray, anomalous: np.ndarray, ids: np.ndarray) -> np.
 
 def _mauc(scores: np.ndarray, anomalous: np.ndarray) -> np.ndarray:
     """Each fault raises the ROC curve by one step, spread over the normal clips that it ties."""
-    normals = np.sort(scores[:, ~anomalous], axis=1)
-    pairs = list(zip(normals, scores[:, anomalous], strict=True))
+    normals, faults = np.sort(scores[:, ~anomalous]), np.sort(scores[:, anomalous])
+    pairs = list(zip(normals, faults, strict=True))  # sorted faults are found faster
     begin, end = (  # (rows, faults): the false-positive rates between which the step rises
-        1 - np.array([row.searchsorted(faults, side) for row, faults in pairs]) / normals.shape[1]
+        1 - np.array([row.searchsorted(among, side) for row, among in pairs]) / normals.shape[1]
         for side in ("right", "left")
     )
     auc = 1 - (begin + end).mean(axis=1) / 2

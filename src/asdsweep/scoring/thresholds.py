@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from asdsweep.data.clips import ClipTable, Split
+from asdsweep.data.clips import ClipTable
 from asdsweep.errors import require
 
 DEFAULT_RATE = 0.1
@@ -27,13 +27,9 @@ class Thresholds:
 
     @classmethod
     def of(
-        cls,
-        table: ClipTable,
-        scores: np.ndarray,
-        rate: float = DEFAULT_RATE,
-        splits: Sequence[Split] = ("holdout",),
+        cls, table: ClipTable, scores: np.ndarray, held: np.ndarray, rate: float = DEFAULT_RATE
     ) -> "Thresholds":
-        held = table.rows(*splits)
+        """From the rows `held`."""
         own = {id: held[table.id_index[held] == index] for index, id in enumerate(table.ids)}
         return cls({id: scores[rows].tolist() for id, rows in own.items()}, rate)
 

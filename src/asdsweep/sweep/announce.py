@@ -8,10 +8,12 @@ from asdsweep.data.clips import Split
 from asdsweep.data.dcase2020 import Dcase2020
 from asdsweep.data.official import is_official
 from asdsweep.data.source import Loaded, Source
+from asdsweep.models.network import Network
 from asdsweep.runs.checkpoints import Checkpoints
 from asdsweep.runs.run import RunFolder
 from asdsweep.sweep.plan import Plan
 from asdsweep.sweep.prepare import Wanted
+from asdsweep.sweep.resources import Resources
 from asdsweep.terminal import SYNTHETIC, count, say, short, table
 
 _KINDS: dict[str, tuple[Split, bool | None]] = {
@@ -78,7 +80,7 @@ def announce_sweep(name: str, trials: str, wanted: Sequence[Wanted]) -> None:
         say(f"  {note}")
 
 
-def announce_plan(out: Path, wanted: Sequence[Wanted], plan: Plan) -> None:
+def announce_plan(out: Path, wanted: Sequence[Wanted], plan: Plan, resources: Resources) -> None:
     runs = {(each.spec.key, each.table.key) for each in wanted}
     todo = [order for job in plan.jobs for order in job.unfinished(out)]
     rescored = sum(RunFolder.of(out, order.spec.key).path.exists() for order in todo)
@@ -91,12 +93,14 @@ def announce_plan(out: Path, wanted: Sequence[Wanted], plan: Plan) -> None:
         say(f"  {count(resumed, 'run')} going on from an earlier epoch")
     if plan.jobs:
         how = [job.execution for job in plan.jobs]
+        precisions = " and ".join(sorted({execution.precision for execution in how}))
+        trains = any(isinstance(each.model, Network) for each in wanted)
         say(
-            f"  {count(len(how), 'cohort')} of up to {max(len(job.orders) for job in plan.jobs)}, "
-            f"{plan.processes} at a time, on {how[0].device} in "
-            f"{' and '.join(sorted({execution.precision for execution in how}))}"
-            + ", compiled"
-            * any(execution.compile for execution in how)
+            f"  {count(len(how), 'cohort' if trains else 'job')} of up to "
+            f"{max(len(job.orders) for job in plan.jobs)}, {plan.processes} at a time, "
+            f"on {resources.device}"
+            + (" nodes" if resources.cluster else f" in {precisions}" * trains)
+            + ", compiled" * any(execution.compile for execution in how)
         )
 
 

@@ -1,9 +1,12 @@
 """A sweep from start to end: a grid, a grid with halving, or a search."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
-from asdsweep.errors import require, require_positive
+from asdsweep.errors import UserError, require, require_positive
+from asdsweep.models.network import Network
 from asdsweep.papers.tables import print_paper_table
 from asdsweep.runs.leaderboard import print_leaderboard
 from asdsweep.runs.results import labels, read_results
@@ -15,7 +18,7 @@ from asdsweep.sweep.runner import Runner, Setup
 from asdsweep.sweep.search import Search
 from asdsweep.sweep.study import copy_studies
 from asdsweep.sweep.trial import Trial
-from asdsweep.terminal import command, count, say
+from asdsweep.terminal import command, count, say, short
 
 _SHOWN = 12
 
@@ -56,11 +59,25 @@ def run_grid(setup: Setup, trials: Sequence[Trial], halving: bool) -> Runner:
         runner.sweep.name, count(len(trials), "trial") + ", with halving," * halving, wanted
     )
     runner.add(wanted)
+    networks = [each for each in wanted if isinstance(each.model, Network)]
+    if 0 < len(networks) < len(wanted):
+        runner.train([each for each in wanted if not isinstance(each.model, Network)])
+        _save_first_detector(setup.out)
     if halving:
         runner.prune(halve(setup.out, wanted, runner.train))
     else:
-        runner.train(wanted)
+        runner.train(networks or wanted)
     return runner
+
+
+def _save_first_detector(out: Path) -> None:
+    """Something to use while the networks train. It never replaces a detector that is there."""
+    from asdsweep.ensemble.build import save_quietly  # which imports MLflow
+
+    if not (out / "ensemble").exists():
+        with suppress(UserError):  # the sweep's end names the cause
+            save_quietly(out)
+            say(f"  Saved a first detector in {short(out / 'ensemble')}, from the closed-form runs")
 
 
 def _search(setup: Setup, search: Search) -> Runner:

@@ -15,7 +15,7 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from asdsweep.errors import UserError, require
 from asdsweep.settings import unknown_key
-from asdsweep.sweep.hydra_sweep import quoted
+from asdsweep.sweep.grid import quoted
 
 _PACKAGE = Path(__file__).parents[1]
 _HOME = _PACKAGE if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1]  # a wheel, or a checkout

@@ -9,7 +9,7 @@ from itertools import islice, product
 from typing import Any, cast
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import IntervalSweep, Override
+from hydra.core.override_parser.types import IntervalSweep, Override, Quote, QuotedString
 from hydra.types import HydraContext
 from omegaconf import DictConfig, ListConfig, OmegaConf, open_dict
 
@@ -71,6 +71,15 @@ def spaces(
             size <= MAX_TRIALS, f"the sweep has over {MAX_TRIALS:,} trials. Use a coarser grid."
         )
     return found
+
+
+def literal(text: str) -> str:
+    """Keep OmegaConf from interpolating."""
+    return text.replace("${", r"\${")
+
+
+def quoted(text: str) -> str:
+    return QuotedString(literal(text), Quote.single).with_quotes()
 
 
 def _typed(value: Any) -> str:

@@ -7,43 +7,22 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import joblib
-import psutil
-import torch
-
 from asdsweep.data.cache import FeatureCache
-from asdsweep.errors import require, require_positive
 from asdsweep.models.network import Network
 from asdsweep.runs.checkpoints import Checkpoints
 from asdsweep.runs.run import RunFolder
 from asdsweep.storage import fingerprint, read_record, write_record
 from asdsweep.sweep.job import Job
 from asdsweep.sweep.prepare import Wanted
-from asdsweep.training.hardware import Device, Execution, best_device, best_precision, has_compiler
+from asdsweep.sweep.resources import Resources
+from asdsweep.training.hardware import Execution
 from asdsweep.training.sampler import Sampler, split_validation
 
 _LARGEST_COHORT = {"cpu": 6, "cuda": 48}
-_COHORT_OVERHEAD = 0.25  # a step's fixed cost, in members
+_COHORT_OVERHEAD = {"cpu": 0.6, "cuda": 18}  # a step's fixed cost, in members
 _REPAYS_COMPILING = {"cpu": 4e6, "cuda": 3e8}  # windows that one process trains in one shape
-_PROCESS_MEMORY = 1 << 30
+_BYTES_PER_VALUE = 40  # that a member needs on a GPU for each value of a batch
 SCORING_COST = 0.5  # of a window, against training on it
-
-
-@dataclass(frozen=True, kw_only=True)
-class Compute:
-    """The settings under `compute`. None chooses from the hardware and the job."""
-
-    device: Device | None
-    processes: int | None
-    cohort_size: int | None
-    compile: bool | None
-
-    def __post_init__(self) -> None:
-        require_positive(self, "processes", "cohort_size")
-        require(
-            self.device != "cuda" or torch.cuda.is_available(),
-            "compute.device=cuda, but torch finds no CUDA device here.",
-        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,23 +32,23 @@ class Plan:
     jobs: tuple[Job, ...]
 
 
-def plan_jobs(out: Path, wanted: Sequence[Wanted], compute: Compute) -> Plan:
+def plan_jobs(out: Path, wanted: Sequence[Wanted], resources: Resources) -> Plan:
     """Go on by the saved plan where it fits, so that an interruption changes no score."""
     missing = {(each.spec.key, each.table.key): each for each in wanted if not each.done(out)}
     name = fingerprint(sorted((each.spec.key, each.table.key, each.pause or 0) for each in wanted))
-    device, cores = compute.device or best_device(), joblib.cpu_count(only_physical_cores=True)
-    hardware = f"{device} {cores} {best_precision(device)} {has_compiler()} {compute}"
+    device, compute, hardware = resources.device, resources.compute, repr(resources)
     path = out / "jobs" / f"plan-{name}.json"
     if path.exists() and (saved := read_record(path, Plan)).hardware == hardware:
         jobs = tuple(job for job in saved.jobs if job.unfinished(out))
         if {(o.spec.key, job.table) for job in jobs for o in job.unfinished(out)} == set(missing):
             return Plan(hardware=hardware, processes=min(saved.processes, len(jobs)), jobs=jobs)
 
-    room = max(1, psutil.virtual_memory().available // _PROCESS_MEMORY)
-    processes = compute.processes or (1 if device == "cuda" else min(cores, room))
-    groups = _group(out, list(missing.values()))
-    sizes = [compute.cohort_size] if compute.cohort_size else range(_LARGEST_COHORT[device], 0, -1)
-    cohorts = min((_cut(groups, size) for size in sizes), key=lambda c: _makespan(c, processes))
+    steps = _steps(_group(out, list(missing.values())))
+    options = [
+        (p, [c for step in steps for c in _best_cut(step, p, resources)])
+        for p in resources.processes()
+    ]
+    processes, cohorts = min(options, key=lambda option: _time(option[1], option[0], resources))
     processes = max(1, min(processes, len(cohorts)))
     training: Counter[Hashable] = Counter()
     for cohort in cohorts:
@@ -81,14 +60,14 @@ def plan_jobs(out: Path, wanted: Sequence[Wanted], compute: Compute) -> Plan:
         repaid = max(training[cohort.shape], cohort.training * len(cohort.members))
         execution = Execution(
             device=device,
-            precision=best_precision(device) if precision == "auto" else precision,
+            precision=(resources.precision or "float32") if precision == "auto" else precision,
             compile=isinstance(first.model, Network)
             and first.model.static
-            and has_compiler()
+            and resources.compiler
             and (
                 repaid > _REPAYS_COMPILING[device] if compute.compile is None else compute.compile
             ),
-            threads=max(1, cores // processes),
+            threads=resources.threads(processes),
         )
         orders = tuple(member.order for member in cohort.members)
         work = cohort.work * len(orders)
@@ -114,14 +93,26 @@ class _Group:
     epoch: int
     training: int
     scoring: int
+    frames: int  # of all clips
 
     @property
     def work(self) -> int:
         return max(1, self.training + round(SCORING_COST * self.scoring))
 
-    @property
-    def cost(self) -> float:
-        return (len(self.members) + _COHORT_OVERHEAD) * self.work * self.members[0].spec.recipe.mels
+    def cost(self, device: str) -> float:
+        size = len(self.members) + _COHORT_OVERHEAD[device]
+        return size * self.work * self.members[0].spec.recipe.mels
+
+    def largest(self, resources: Resources) -> int:
+        """The most members that fit, on a GPU beside the log-mels."""
+        model, mels = self.members[0].model, self.members[0].spec.recipe.mels
+        most = _LARGEST_COHORT[resources.device]
+        if resources.device == "cpu" or not isinstance(model, Network):
+            return most
+        room = 0.8 * resources.gpu_memory - 4 * self.frames * mels
+        return max(
+            1, min(most, int(room / (_BYTES_PER_VALUE * model.batch_size * model.frames * mels)))
+        )
 
     @property
     def shape(self) -> Hashable:
@@ -131,7 +122,8 @@ class _Group:
 
 
 def _stacks_as(wanted: Wanted) -> Hashable:
-    return (isinstance(wanted.model, Network) and wanted.model.cohort_key) or wanted.spec.key
+    """Closed-form runs don't stack, but they share a job's start-up."""
+    return (wanted.model.cohort_key or wanted.spec.key) if isinstance(wanted.model, Network) else ""
 
 
 def _group(out: Path, missing: Sequence[Wanted]) -> list[_Group]:
@@ -151,23 +143,42 @@ def _group(out: Path, missing: Sequence[Wanted]) -> list[_Group]:
             train, _ = split_validation(clips.take(table.rows("train")), model.validation)
             training = Sampler(train, model, 0).windows * max(0, (pause or model.epochs) - epoch)
         members.sort(key=lambda member: member.model.params().get("loss", ""))
-        groups.append(_Group(members, epoch, training, 0 if pause else int(clips.lengths.sum())))
+        frames = int(clips.lengths.sum())
+        groups.append(_Group(members, epoch, training, 0 if pause else frames, frames))
     return groups
 
 
-def _cut(groups: Sequence[_Group], size: int) -> list[_Group]:
+def _steps(groups: Sequence[_Group]) -> list[list[_Group]]:
+    """The steps of a sweep start in their order."""
+    steps = defaultdict(list)
+    for group in groups:
+        steps[group.members[0].trial.step].append(group)
+    return list(steps.values())
+
+
+def _best_cut(groups: Sequence[_Group], processes: int, resources: Resources) -> list[_Group]:
+    """The largest cohorts of those that end soonest."""
+    asked = resources.compute.cohort_size
+    sizes = [asked] if asked else range(_LARGEST_COHORT[resources.device], 0, -1)
+    cuts = (_cut(groups, size, resources) for size in sizes)
+    return min(cuts, key=lambda cohorts: _time(cohorts, processes, resources))
+
+
+def _cut(groups: Sequence[_Group], size: int, resources: Resources) -> list[_Group]:
     """Even cohorts of at most `size`, the longest first."""
     cohorts = []
     for group in groups:
-        total, parts = len(group.members), math.ceil(len(group.members) / size)
+        most = resources.compute.cohort_size or min(size, group.largest(resources))
+        total, parts = len(group.members), math.ceil(len(group.members) / most)
         for part in range(parts):
             members = group.members[part * total // parts : (part + 1) * total // parts]
             cohorts.append(replace(group, members=members))
-    return sorted(cohorts, key=lambda cohort: -cohort.cost)
+    return sorted(cohorts, key=lambda cohort: -cohort.cost(resources.device))
 
 
-def _makespan(cohorts: Sequence[_Group], processes: int) -> float:
+def _time(cohorts: Sequence[_Group], processes: int, resources: Resources) -> float:
+    """Two threads are 1.6 times as fast as one, and over four add little."""
     ends = [0.0] * processes
     for cohort in cohorts:
-        heapq.heapreplace(ends, ends[0] + cohort.cost)
-    return max(ends)
+        heapq.heapreplace(ends, ends[0] + cohort.cost(resources.device))
+    return max(ends) / min(resources.threads(processes), 4) ** 0.66

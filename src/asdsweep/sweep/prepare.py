@@ -14,6 +14,7 @@ from asdsweep.data.logmel import Recipe
 from asdsweep.data.source import Loaded, Source
 from asdsweep.errors import require
 from asdsweep.models.family import Family
+from asdsweep.models.network import Network
 from asdsweep.models.spec import code_key, spec_of
 from asdsweep.runs.run import RunSpec
 from asdsweep.runs.sweeps import Entry
@@ -71,13 +72,14 @@ def wanted_runs(out: Path, trials: Sequence[Trial]) -> list[Wanted]:
         code = code_key(trial.model)
         for loaded in load(trial.data, trial.choices.machines):
             model = trial.model.for_ids(len(loaded.table.ids))
+            trains = isinstance(model, Network)  # else no seed or precision has any effect
             spec = RunSpec(
                 machine=loaded.table.machine,
                 model=spec_of(model),
                 code=code,
                 recipe=trial.recipe,
-                seed=trial.choices.seed,
-                precision=trial.choices.precision,
+                seed=trial.choices.seed if trains else 0,
+                precision=trial.choices.precision if trains else "auto",
                 training_clips=loaded.table.training_key,
             )
             wanted.append(Wanted(trial=trial, loaded=loaded, model=model, spec=spec))

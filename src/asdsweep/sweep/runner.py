@@ -11,9 +11,10 @@ from asdsweep.runs.sweeps import Kind, Sweep, write_sweep, write_table
 from asdsweep.storage import fingerprint
 from asdsweep.sweep.announce import announce_plan
 from asdsweep.sweep.job import write_job, write_progress
-from asdsweep.sweep.plan import Compute, plan_jobs
+from asdsweep.sweep.plan import plan_jobs
 from asdsweep.sweep.prepare import Wanted
 from asdsweep.sweep.progress import watching
+from asdsweep.sweep.resources import Resources
 from asdsweep.sweep.study import sync_studies
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 class Setup:
     out: Path
     preset: str | None
-    compute: Compute
+    resources: Resources
     launch: Callable[[Sequence[str], int], None]  # the keys of jobs, and how many to run at a time
 
 
@@ -57,8 +58,8 @@ class Runner:
 
     def train(self, wanted: Sequence[Wanted]) -> None:
         out = self.setup.out
-        plan = plan_jobs(out, wanted, self.setup.compute)
-        announce_plan(out, wanted, plan)
+        plan = plan_jobs(out, wanted, self.setup.resources)
+        announce_plan(out, wanted, plan, self.setup.resources)
         if not plan.jobs:
             return
         self.sync()  # a store that can't be reached fails now, not after the training

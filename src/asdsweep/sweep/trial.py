@@ -7,6 +7,7 @@ from asdsweep.data.logmel import Recipe
 from asdsweep.data.source import Source
 from asdsweep.errors import require
 from asdsweep.models.family import Family
+from asdsweep.models.network import Network
 from asdsweep.models.spec import family_from
 from asdsweep.settings import locate, validate
 
@@ -66,7 +67,8 @@ class Trial:
         """What decides the weights of `model`, this trial's model as a machine's IDs allow it."""
         own = model.params()
         first = {"model": own.pop("name")} | {k: own.pop(k) for k in ("alpha", "C") if k in own}
-        return _as_text(first | asdict(self.recipe) | own | {"precision": self.choices.precision})
+        precision = {"precision": self.choices.precision} if isinstance(model, Network) else {}
+        return _as_text(first | asdict(self.recipe) | own | precision)
 
     def settings(self, model: Family) -> dict[str, str]:
         """All by which one trial can differ from another, but for machine and seed."""

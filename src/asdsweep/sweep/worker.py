@@ -1,18 +1,15 @@
 """Do one job. A worker reads and writes files only: it needs no database."""
 
 import math
-import multiprocessing
-import os
-import threading
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
-from functools import cache, cached_property
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from statistics import median_low
 
 import numpy as np
-import psutil
 import safetensors.numpy
 import torch
 from filelock import FileLock
@@ -30,43 +27,39 @@ from asdsweep.runs.run import Run, RunFolder, Scored, versions
 from asdsweep.runs.rungs import Rung, write_rung
 from asdsweep.runs.sweeps import read_table
 from asdsweep.scoring.metrics import evaluate
-from asdsweep.storage import staged, write_record
+from asdsweep.storage import clear_scratch, staged, write_record
 from asdsweep.sweep.job import Job, Order, read_job, write_progress
 from asdsweep.sweep.plan import SCORING_COST
-from asdsweep.training.fit import Fitted, fit
-from asdsweep.training.hardware import tune_memory
+from asdsweep.sweep.process import claim_gpu, end_with_parent
+from asdsweep.training.hardware import best_precision, has_compiler, tune_memory
+from asdsweep.training.state import Fitted
 
 
 def run_job(out: Path, key: str) -> None:
-    _end_with_parent()
+    end_with_parent()
     tune_memory()
     job = read_job(out, key)
     torch.set_num_threads(job.execution.threads)
     with ExitStack() as locks:
         for run in sorted(order.spec.key for order in job.orders):  # another sweep may want them
             locks.enter_context(FileLock(out / "jobs" / f"{run}.lock"))
+        if job.execution.device == "cuda":
+            torch.cuda.set_device(claim_gpu(out, torch.cuda.device_count()))
         _Worker(out, job).work()
     write_progress(out, key, job.work)
-
-
-@cache
-def _end_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-
-    def watch(pid: int) -> None:
-        while os.getppid() == pid and psutil.pid_exists(pid):
-            time.sleep(0.2)
-        os._exit(1)
-
-    # On Windows a virtual environment's launcher stands between the two processes.
-    if parent and parent.pid and os.name == "posix":
-        threading.Thread(target=watch, args=(parent.pid,), daemon=True).start()
 
 
 class _Worker:
     def __init__(self, out: Path, job: Job) -> None:
         self.out, self.job, self.done = out, job, 0
         self.table = read_table(out, job.table)
+        # A cluster's node may differ from the computer that planned the job.
+        planned, auto = job.execution, job.orders[0].spec.precision == "auto"
+        self.execution = replace(
+            planned,
+            precision=best_precision(planned.device) if auto else planned.precision,
+            compile=planned.compile and has_compiler(),
+        )
         cached = FeatureCache(out, job.orders[0].spec.recipe).open(self.table)
         self.clips = cached.to(job.execution.device)
         self.train = self.clips.take(self.table.rows("train"))
@@ -109,15 +102,20 @@ class _Worker:
         if not orders:
             return []
         members = [family_from(order.spec.model) for order in orders]
+        networks = [member for member in members if isinstance(member, Network)]
+        if not networks:  # calibrating is all their fitting
+            sizes, device = (self.clips.mels, self.clips.id_count), self.execution.device
+            return [Fitted(model=member.build(*sizes).to(device)) for member in members]
+        from asdsweep.training.fit import fit  # Lightning takes seconds to import
+
         checkpoints = Checkpoints(self.out, [order.spec.key for order in orders])
         states = checkpoints.read()
         self._advance(sum(s.windows - s.windows * self.job.epoch // s.epochs for s in states or ()))
-        networks = [member for member in members if isinstance(member, Network)]
         return fit(
             [each.briefly(self.job.pause) if self.job.pause else each for each in networks],
             self.train,
             orders[0].spec.seed,
-            self.job.execution,
+            self.execution,
             states=states,
             on_windows=lambda windows: self._advance(windows * len(orders)),
             on_epoch=checkpoints.write,
@@ -159,10 +157,13 @@ class _Worker:
             clip_seconds=self.clip_seconds,
             windows=fitted.state.windows,
             seconds=fitted.state.seconds,
-            execution=self.job.execution,
+            execution=self.execution
+            if fitted.state.epochs
+            else replace(self.execution, precision="float32"),
             versions=versions(),
             finished=time.time(),
         )
+        clear_scratch(self._folder(order).path)
         with staged(self._folder(order).path) as scratch:
             folder = RunFolder(scratch)
             write_record(folder.record, run)

@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytorch_lightning as pl
 import torch
 from torch import Tensor
-from torch.optim.swa_utils import AveragedModel
+from torch.optim.swa_utils import AveragedModel, get_swa_multi_avg_fn
 
 from asdsweep.data.spectrograms import Spectrograms
 from asdsweep.models.network import Network
@@ -85,7 +85,8 @@ class Cohort(pl.LightningModule):
         self.step.rate.fill_(self.settings.learning_rate * self.settings.decay**decays)
         self.total.zero_()
         self._left = self.sampler.steps
-        self._average = AveragedModel(self.objective.network) if self._tail else None
+        network, mean = self.objective.network, get_swa_multi_avg_fn()
+        self._average = AveragedModel(network, multi_avg_fn=mean) if self._tail else None
 
     @property
     def _tail(self) -> int:

@@ -4,7 +4,6 @@ import logging
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 import pytorch_lightning as pl
 import torch
@@ -12,22 +11,15 @@ from pytorch_lightning.callbacks import LambdaCallback
 from pytorch_lightning.plugins.environments import LightningEnvironment
 
 from asdsweep.data.spectrograms import Spectrograms
-from asdsweep.models.family import Model
 from asdsweep.models.network import Network
 from asdsweep.training.cohort import Cohort
 from asdsweep.training.hardware import Execution
 from asdsweep.training.sampler import Draws
 from asdsweep.training.settle import settle
-from asdsweep.training.state import MemberState
+from asdsweep.training.state import Fitted, MemberState
 
 for _library in ("pytorch_lightning", "lightning_fabric"):
     logging.getLogger(_library).setLevel(logging.WARNING)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Fitted:
-    model: Model
-    state: MemberState
 
 
 def fit(
@@ -74,12 +66,14 @@ def _train(
 
     first = cohort.epoch
     # A compiler that fails costs speed, not the sweep. A process compiles many cohorts' shapes.
-    compiling = torch._dynamo.config.patch(suppress_errors=True, recompile_limit=256, trace_autograd_ops=True)
+    compiling = torch._dynamo.config.patch(
+        suppress_errors=True, recompile_limit=256, trace_autograd_ops=True
+    )
     with warnings.catch_warnings(), compiling, _interruptible():
         warnings.filterwarnings("ignore", module="pytorch_lightning")
         pl.Trainer(
             accelerator=cohort.execution.device,
-            devices=1,
+            devices=[torch.cuda.current_device()] if cohort.windows.is_cuda else 1,
             plugins=LightningEnvironment(),  # a job is one process, also under Slurm or MPI
             max_epochs=cohort.settings.epochs - first,
             callbacks=LambdaCallback(

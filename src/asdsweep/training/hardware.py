@@ -30,7 +30,7 @@ def best_device() -> Device:
 
 def best_precision(device: Device) -> Precision:
     if device == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
+        native = torch.cuda.get_device_properties().major >= 8
     else:
         native = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
     return "bfloat16" if native else "float32"

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
+from asdsweep.models.family import Model
+
 Tensors = dict[str, Tensor]
 
 
@@ -27,6 +29,12 @@ class MemberState:
     def epochs_since_best(self) -> int:
         losses = self.validation_losses
         return len(losses) - 1 - losses.index(min(losses)) if losses else 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fitted:
+    model: Model
+    state: MemberState = MemberState()  # stays empty for a closed-form model
 
 
 def stack(members: Sequence[Tensors]) -> Tensors:

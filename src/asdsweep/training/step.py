@@ -1,6 +1,7 @@
 """One training step of a cohort: the loss, its gradients and Adam's update."""
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -14,7 +15,7 @@ from asdsweep.training.state import Tensors
 _BETAS, _EPS = (0.9, 0.999), 1e-7
 _MOMENTS = ("exp_avg", "exp_avg_sq")
 # By default Inductor stores the residual in float32, which costs more than computing it twice.
-_INDUCTOR: dict[str, str | int | bool] = {
+_INDUCTOR: dict[str, Any] = {
     "realize_reads_threshold": 16,
     "realize_acc_reads_threshold": 32,
     "realize_opcount_threshold": 200,
@@ -37,7 +38,7 @@ class Step:
     ) -> None:
         self._objective, self._windows, self._execution = objective, windows, execution
         trained = {n: p for n, p in objective.network.named_parameters() if p.requires_grad}
-        self._parameters = list(trained.values())
+        self._parameters: list[Tensor] = list(trained.values())
         self.moments = {
             f"{kind}:{name}": torch.zeros_like(parameter)
             for kind in _MOMENTS

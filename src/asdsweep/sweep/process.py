@@ -1,0 +1,41 @@
+"""What a worker's process does once: tie its life to its parent's, and take a GPU."""
+
+import multiprocessing
+import os
+import threading
+import time
+from contextlib import suppress
+from functools import cache
+from itertools import count
+from pathlib import Path
+
+import psutil
+from filelock import BaseFileLock, FileLock, Timeout
+
+_held: list[BaseFileLock] = []
+
+
+@cache
+def end_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+
+    def watch(pid: int) -> None:
+        while os.getppid() == pid and psutil.pid_exists(pid):
+            time.sleep(0.2)
+        os._exit(1)
+
+    # On Windows a virtual environment's launcher stands between the two processes.
+    if parent and parent.pid and os.name == "posix":
+        threading.Thread(target=watch, args=(parent.pid,), daemon=True).start()
+
+
+@cache
+def claim_gpu(out: Path, gpus: int) -> int:
+    """Workers take numbered seats for as long as they live, and the seats go round the GPUs."""
+    seats = count()
+    while True:
+        lock = FileLock(out / "jobs" / f"seat-{(seat := next(seats))}.lock")
+        with suppress(Timeout):
+            lock.acquire(blocking=False)
+            _held.append(lock)
+            return seat % gpus
