@@ -4,7 +4,7 @@ BIN := .venv/bin
 READY := .venv/installed
 GRID := alpha=0.5,0.75,0.9 C=0,2.5,5,10
 
-.PHONY: demo install sweep ensemble report ui test lint bench
+.PHONY: demo install sweep ensemble report ui test test-cluster lint bench
 
 demo: $(READY)
 	$(BIN)/python -m src.run -m $(GRID)
@@ -21,6 +21,9 @@ ensemble report ui: $(READY)
 test: $(READY)
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
+test-cluster: $(READY)
+	$(BIN)/pytest tests/cluster $(ARGS)
+
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -28,6 +31,7 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python benchmarks/training.py $(ARGS)
+	$(if $(ARGS),,$(BIN)/python benchmarks/commands.py)
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

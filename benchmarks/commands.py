@@ -4,6 +4,7 @@ The sounds are noise and the networks barely train: this measures everything but
 """
 
 import argparse
+import json
 import subprocess
 import sys
 import tempfile
@@ -61,6 +62,8 @@ def commands(base: Path, clips: int) -> dict[str, str]:
         "report": timed("report", "--out", out),
         "predict, one clip": timed(*unit[:2], next(root.glob("fan/test/*"))),
         "predict, 3.6 s per clip": timed(*unit[:2], base / "long.wav", *unit[2:]),
+        "fit, features cached": timed("fit", root, "--out", out),
+        "classifier, 1 epoch": timed(*run, "model=classifier", "epochs=1"),
         "baseline, 1 epoch": timed(*run, "model=baseline", "epochs=1"),
         "wavenet, 1 epoch": timed(*run, "model=wavenet", "epochs=1"),
     }
@@ -95,11 +98,29 @@ def features(base: Path) -> str:
     return f"{ours:6.1f} s {librosas / ours:4.1f} x "
 
 
+def many_runs(base: Path) -> str:
+    """`ensemble` over 288 tiny runs of one machine with 2,500 test clips."""
+    rng, root = np.random.default_rng(0), base / "data"
+    for part, count in {"train/normal": 200, "test/normal": 1250, "test/anomaly": 1250}.items():
+        (root / "fan" / part).parent.mkdir(parents=True, exist_ok=True)
+        for number in range(count):
+            np.save(root / f"fan/{part}_id_{number % IDS:02}_{number:08}.npy", rng.random((4, 8)))
+    recipe = {"sample_rate": RATE, "n_fft": 1024, "hop": 512, "mels": 8}
+    (root / "features.json").write_text(json.dumps(recipe))
+    tiny = "mels=8", "model.frames=2", "model.encoder=[4]", "model.decoder=[4]", "C=range(288)"
+    timed("run", "-m", "data=folder", f"data.root={root}", f"out={base}/out", *BRIEF, *tiny)
+    return timed("ensemble", "--out", base / "out")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--clips", type=int, nargs="+", default=[100, 1000], help="to train on")
-    columns = {}
-    for clips in parser.parse_args().clips:
+    parser.add_argument("--many-runs", action="store_true", help=many_runs.__doc__)
+    options, columns = parser.parse_args(), {}
+    if options.many_runs:
+        with tempfile.TemporaryDirectory() as scratch:
+            return print(many_runs(Path(scratch)))
+    for clips in options.clips:
         with tempfile.TemporaryDirectory() as scratch:
             columns[clips] = commands(Path(scratch), clips)
             columns[clips]["features, against librosa"] = features(Path(scratch))

@@ -22,6 +22,7 @@ mels: 128
 loss: null
 epochs: null
 
+ensemble: false # end by building the detector
 halving: false # train a grid briefly, and only its best to the end
 trials: 24 # of a search over intervals, for each machine
 trials_at_once: 6

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 
@@ -55,10 +56,10 @@ def sweep(root, out, *words):
 def sound(path, seed=0, seconds=1.0, rate=16000, tone=None, **options):
     import soundfile
 
-    time = np.arange(round(seconds * rate)) / rate
-    samples = 0.05 * np.random.default_rng(seed).standard_normal(len(time))
+    instants = np.arange(round(seconds * rate)) / rate
+    samples = 0.05 * np.random.default_rng(seed).standard_normal(len(instants))
     if tone:
-        samples += 0.1 * np.sin(2 * np.pi * tone * time)
+        samples += 0.1 * np.sin(2 * np.pi * tone * instants)
     path.parent.mkdir(parents=True, exist_ok=True)
     soundfile.write(path, samples, rate, **options)
     return path
@@ -138,3 +139,42 @@ def browser_page():
         page.route("**/*", local_only)
         yield page
         browser.close()
+
+
+def classifier(**changes):
+    from asdsweep.models.classifier import Classifier
+
+    sizes = {"frames": 12, "layers": 2, "channels": 16, "centres": 2, "margin": 0.2, "scale": 16}
+    schedule = {"epochs": 1, "batch_size": 32, "windows_per_clip": 4, "learning_rate": 0.01}
+    return Classifier(**{"name": "classifier", "augment": True} | sizes | schedule | changes)
+
+
+def studies(out):
+    """Those of the last sweep, by machine."""
+    import optuna
+    from optuna.storages.journal import JournalFileBackend
+
+    from asdsweep.runs.sweeps import read_sweeps
+
+    storage = optuna.storages.JournalStorage(JournalFileBackend(str(out / "optuna.journal")))
+    sweep = read_sweeps(out)[-1]
+    return [
+        optuna.load_study(study_name=f"{sweep.name}/{m}", storage=storage) for m in sweep.tables
+    ]
+
+
+def start(*words, **options):
+    """Start a command in a process group of its own, keeping what it says on stderr."""
+    import psutil
+
+    command = [sys.executable, "-m", "asdsweep", *words]
+    return psutil.Popen(
+        command, stderr=subprocess.PIPE, text=True, start_new_session=True, **options
+    )
+
+
+def wait_until(condition, explain=str):
+    deadline = time.monotonic() + 180
+    while not condition():
+        assert time.monotonic() < deadline, explain()
+        time.sleep(0.05)

@@ -5,6 +5,10 @@ class UserError(Exception):
     """Names a cause and its mend. The command line prints it without a traceback."""
 
 
+class TrackingError(UserError):
+    """MLflow failed. The records are whole, and the next sync makes up for it."""
+
+
 def require(condition: object, message: str) -> None:
     if not condition:
         raise UserError(message)

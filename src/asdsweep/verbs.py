@@ -22,13 +22,7 @@ def fit(options: Namespace) -> None:
             not word.startswith(("out=", "data.root=")), f"fit takes FOLDER and --out, not {word}."
         )
     where = f"data.root={quoted(str(options.folder))}", f"out={quoted(str(options.out))}"
-    run(["-m", "sweep=quick", "data=folder", *where, *options.overrides])
-
-    from asdsweep.ensemble.build import build
-    from asdsweep.ensemble.gather import Scope
-    from asdsweep.ensemble.select import Rules
-
-    build(Scope(out=options.out), Rules(), options.out / "ensemble")
+    run(["-m", "sweep=quick", "ensemble=true", "data=folder", *where, *options.overrides])
 
 
 def leaderboard(options: Namespace) -> None:

@@ -4,10 +4,8 @@ from collections import Counter
 from dataclasses import replace
 
 import numpy as np
-import optuna
 import pytest
-from helpers import cli, mlflow_runs, results, small_dcase, sweep
-from optuna.storages.journal import JournalFileBackend
+from helpers import cli, mlflow_runs, results, small_dcase, studies, sweep
 
 from asdsweep.ensemble.select import Rules, select
 from asdsweep.runs.guide import guiding, guiding_figure
@@ -17,11 +15,6 @@ from asdsweep.runs.sweeps import read_sweeps
 TINY = "machine=fan", "model.encoder=[16]", "model.decoder=[16]", "model.frames=4", "mels=32"
 GRID = (*TINY, "alpha=0.5,0.75,0.9,0.95", "C=0,2,5,10", "epochs=17", "compute.cohort_size=1")
 LEFT_OUT = "leave out the third of the clips"
-
-
-def study(out):
-    storage = optuna.storages.JournalStorage(JournalFileBackend(str(out / "optuna.journal")))
-    return optuna.load_study(study_name=f"{read_sweeps(out)[-1].name}/fan", storage=storage)
 
 
 def test_halving_finishes_the_best_and_a_full_sweep_continues_the_rest(tmp_path):
@@ -42,12 +35,15 @@ def test_halving_finishes_the_best_and_a_full_sweep_continues_the_rest(tmp_path)
         ("KILLED", "5", False): 1,
         ("FINISHED", None, True): 3,
     }
-    assert Counter(trial.state.name for trial in study(out).trials) == {"PRUNED": 13, "COMPLETE": 3}
+    assert Counter(trial.state.name for trial in studies(out)[0].trials) == {
+        "PRUNED": 13,
+        "COMPLETE": 3,
+    }
     printed = cli("ensemble")
     assert "from 3 runs" in printed
     assert LEFT_OUT in printed
     assert sweep(root, out, *GRID, "halving=true").count(" 0 to train") == 3
-    assert len(study(out).trials) == 16
+    assert len(studies(out)[0].trials) == 16
 
     assert Counter(path.stem for path in out.glob("checkpoints/*/*")) == {"2": 12, "5": 1}
     sweep(root, out, *GRID)
@@ -71,7 +67,7 @@ def test_a_search_stays_in_bounds_and_is_replayed_for_free(tmp_path):
     )
     assert sweep(root, out, *space, "trials=8").count("4 runs: 4 to train") == 2
     trials, runs = (
-        study(out).trials,
+        studies(out)[0].trials,
         {r.data.tags["run.key"]: r.data.params for r in mlflow_runs(out)},
     )
     assert len(trials) == len(runs) == 8
@@ -82,7 +78,7 @@ def test_a_search_stays_in_bounds_and_is_replayed_for_free(tmp_path):
         assert params["loss"] == trial.params["loss"]
     printed = sweep(root, out, *space, "trials=10")
     assert (printed.count(" 0 to train"), printed.count("2 runs: 2 to train")) == (2, 1)
-    assert len(study(out).trials) == 10
+    assert len(studies(out)[0].trials) == 10
     assert LEFT_OUT in cli("ensemble")
     cli("report")
 

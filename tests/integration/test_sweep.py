@@ -33,7 +33,7 @@ def planned(monkeypatch):
     def trials(*words):
         found = []
         monkeypatch.setattr(driver, "run_grid", lambda setup, trials, _: found.extend(trials))
-        monkeypatch.setattr(driver, "_conclude", lambda runner: None)
+        monkeypatch.setattr(driver, "_conclude", lambda *_: None)
         cli("run", *words)
         return found
 

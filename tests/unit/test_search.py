@@ -1,10 +1,8 @@
-from functools import partial
-
 import numpy as np
 import pytest
 
 from asdsweep.data.clips import Clip, ClipTable
-from asdsweep.ensemble.search import Evidence, choose_top, out_of_fold, simplex
+from asdsweep.ensemble.search import Evidence, choose_greedily, choose_top, simplex
 from asdsweep.scoring.calibration import standard_scale
 
 
@@ -41,16 +39,15 @@ def test_members_are_distinct_runs_each_under_its_best_aggregation():
     assert choice.members.tolist() == [1, 3, 4]
 
 
-def test_on_random_labels_only_the_in_sample_figure_rises():
-    crossed, in_sample = [], []
-    for seed in range(8):
-        rng = np.random.default_rng(seed)
-        noise = evidence(rng.normal(size=(200, 200)), rng.random(200) < 0.5)
-        choose = partial(choose_top, top=3)
-        crossed += list(noise.mauc(out_of_fold(noise, choose, np.arange(200))[None]))
-        in_sample += list(noise.mauc(choose(noise).mix(noise.scores)[None]))
-    assert np.mean(crossed) == pytest.approx(0.5, abs=0.03)
-    assert np.mean(in_sample) > 0.6
+def test_greedy_selection_passes_over_a_twin_for_what_adds_something():
+    rng = np.random.default_rng(0)
+    anomalous, kind = rng.random(800) < 0.5, rng.random(800) < 0.7
+    common, rare = (4 * anomalous * each + rng.normal(size=800) for each in (kind, ~kind))
+    found = evidence(np.array([common, common, common, rare]), anomalous, ["a", "b", "c", "d"])
+    assert choose_top(found, 2).members.tolist() == [0, 1]
+    assert choose_greedily(found, 2).members.tolist() == [0, 3]
+    one_run = evidence(np.array([common, rare]), anomalous, ["a", "a"])
+    assert choose_greedily(one_run, 3).members.tolist() == [0]
 
 
 def test_scaling_reads_held_out_clips_and_no_test_clip():

@@ -154,6 +154,11 @@ def test_an_epoch_draws_so_many_windows_from_within_each_clip():
     assert torch.equal(draws.ids, clips.ids[clip])
 
 
+def test_few_clips_still_give_an_epoch_its_least_steps():
+    settings = idcae(windows_per_clip=2, least_steps=7)
+    assert Sampler(random_clips(clips=3), settings, seed=0).steps == 7
+
+
 def test_an_epoch_of_the_baseline_takes_every_window():
     clips = random_clips()
     starts = Sampler(clips, idcae(windows_per_clip=None, frames=5), seed=0).draw(0).starts
@@ -202,7 +207,7 @@ def test_a_wavenet_trains_on_a_gpu_as_on_a_cpu(compile):
     assert found.state.validation_losses == pytest.approx(
         expected.state.validation_losses, rel=1e-3
     )
-    scores = found.model.calibrate(clips.to("cuda"))
+    scores = found.model.score(clips.to("cuda"))
     torch.testing.assert_close(
-        scores, expected.model.calibrate(clips), rtol=0.02, atol=0, check_device=False
+        scores, expected.model.score(clips), rtol=0.02, atol=0, check_device=False
     )

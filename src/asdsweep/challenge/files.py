@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -51,8 +51,13 @@ def write_result(path: Path, machines: Mapping[str, Metrics]) -> None:
 
 
 def write_official(
-    folder: Path, table: ClipTable, scores: np.ndarray, metrics: Metrics | None
-) -> None:
-    write_per_id(folder, SCORES, table, scores)
-    if metrics:
-        write_result(folder / "result.csv", {table.machine: metrics})
+    folder: Path, machines: Sequence[tuple[ClipTable, np.ndarray, Metrics | None]]
+) -> list[Path]:
+    """The score files, and `result.csv` for the machines that have metrics."""
+    paths = [
+        p for table, scores, _ in machines for p in write_per_id(folder, SCORES, table, scores)
+    ]
+    if measured := {table.machine: metrics for table, _, metrics in machines if metrics}:
+        write_result(folder / "result.csv", measured)
+        paths.append(folder / "result.csv")
+    return paths

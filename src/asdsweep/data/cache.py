@@ -97,8 +97,10 @@ def _features(clip: Clip, banks: dict[Recipe, torch.Tensor]) -> list[np.ndarray]
     """One log-mel per recipe. Recipes that differ only in `mels` share the reading and the FFT."""
     path = Path(clip.path)
     if path.suffix.lower() == PRECOMPUTED:
-        return [read_precomputed(path, recipe.mels) for recipe in banks]
+        return [read_precomputed(path, recipe) for recipe in banks]
 
+    for recipe in banks:
+        recipe.require_short((clip.seconds or 0) * recipe.sample_rate / recipe.hop)
     stretch = (0.0, None) if clip.start is None else (clip.start, clip.seconds)
 
     @cache

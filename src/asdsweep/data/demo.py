@@ -1,5 +1,6 @@
 """Seeded synthetic machine sounds, written as wavs in the DCASE 2020 layout."""
 
+import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -62,7 +63,9 @@ class Demo(Source):
                     name = f"{label}_id_{id:02}_{number:08}"
                     if id >= self.ids and split == "test":
                         name = f"id_{id:02}_{2 * number + part - 1:08}"
-                    soundfile.write(folder / f"{name}.wav", samples, RATE)
+                    wav = io.BytesIO()  # libsndfile wouldn't say that the disk is full
+                    soundfile.write(wav, samples, RATE, format="WAV")
+                    (folder / f"{name}.wav").write_bytes(wav.getvalue())
 
 
 def _fan(id: int, fault: float, rng: np.random.Generator) -> np.ndarray:

@@ -10,6 +10,8 @@ from torch import Tensor
 from asdsweep.errors import require, require_positive
 
 _EPS = float(np.finfo(np.float64).eps)
+MAX_FRAMES = 60_000  # of a clip: over half an hour, by default
+_MAX_VALUES = 1 << 27  # in its spectrum
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +24,19 @@ class Recipe:
 
     def __post_init__(self) -> None:
         require_positive(self, "sample_rate", "n_fft", "hop", "mels")
+        for key, most in {"sample_rate": 1_000_000, "n_fft": 65_536, "mels": 2048}.items():
+            require(
+                getattr(self, key) <= most, f"{key}={getattr(self, key)} must be at most {most:,}."
+            )
+
+    def require_short(self, frames: float) -> None:
+        """Refuse a clip that wouldn't fit in memory. The text reads on from the file's name."""
+        most = min(MAX_FRAMES, _MAX_VALUES // max(self.n_fft, self.hop, 8 * self.mels))
+        require(
+            frames <= most,
+            f"is too long: {frames:,.0f} frames, where a clip may have {most:,} "
+            f"({most * self.hop / self.sample_rate:,.0f} s). Cut it, or raise hop.",
+        )
 
 
 def filter_bank(recipe: Recipe) -> Tensor:

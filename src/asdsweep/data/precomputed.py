@@ -33,19 +33,20 @@ def require_recipe(folder: Path, recipe: Recipe) -> None:
     )
 
 
-def read_precomputed(path: Path, mels: int) -> np.ndarray:
+def read_precomputed(path: Path, recipe: Recipe) -> np.ndarray:
     """Raises a UserError whose text reads on from the file's name."""
     try:
-        return checked_log_mel(np.load(path), mels)
+        return checked_log_mel(np.load(path, "r"), recipe)
     except (ValueError, EOFError) as error:
         raise UserError("is not a readable .npy array of numbers.") from error
 
 
-def checked_log_mel(frames: np.ndarray, mels: int) -> np.ndarray:
-    frames = frames.astype(np.float32)
+def checked_log_mel(frames: np.ndarray, recipe: Recipe) -> np.ndarray:
     require(
-        frames.ndim == 2 and frames.shape[1] == mels,
-        f"has the shape {frames.shape}, not (frames, {mels}).",
+        frames.ndim == 2 and frames.shape[1] == recipe.mels,
+        f"has the shape {frames.shape}, not (frames, {recipe.mels}).",
     )
+    recipe.require_short(len(frames))
+    frames = np.array(frames, np.float32, order="C")
     require(np.isfinite(frames).all(), "holds NaN or infinite values.")
-    return np.ascontiguousarray(frames)
+    return frames

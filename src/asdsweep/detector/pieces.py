@@ -34,7 +34,7 @@ def from_file(path: Path, machine: Machine, banks: Banks) -> Iterator[Piece]:
     if path.suffix.lower() == PRECOMPUTED:
         for recipe in banks:
             require_recipe(path.parent, recipe)
-        yield from from_log_mel(read_precomputed(path, recipe.mels), banks)
+        yield from from_log_mel(read_precomputed(path, recipe), banks)
         return
     with open_audio(path) as file:
         for start, seconds in _spans(file.frames / file.samplerate, machine):

@@ -3,6 +3,8 @@
 import shlex
 from pathlib import Path
 
+from filelock import FileLock
+
 from asdsweep.ensemble.gather import Scope, gather
 from asdsweep.ensemble.save import require_replaceable, save_detector
 from asdsweep.ensemble.select import Rules
@@ -17,13 +19,22 @@ def build(scope: Scope, rules: Rules, to: Path) -> Sweep:
     require_replaceable(to)
     found = gather(scope, rules)
     print_summary(found.ensembles)
-    save_detector(to, found.ensembles)
-    track(found, rules, to)
-    say(f"\nSaved the detector in {short(to)}")
+    with _lock(scope.out):
+        save_detector(to, found.ensembles)
+        say(f"\nSaved the detector in {short(to)}")
+        track(found, rules, to)
     predict = f"asdsweep predict {shlex.quote(short(to))} FILE_OR_FOLDER"
     say(f"Next: {predict}   (or: {command('report', scope.out)})")
     return found.sweep
 
 
-def save_quietly(out: Path) -> None:
-    save_detector(out / "ensemble", gather(Scope(out=out), Rules()).ensembles)
+def save_first(out: Path) -> None:
+    """Something to use while a sweep's networks train. It replaces no detector."""
+    with _lock(out):
+        if not (to := out / "ensemble").exists():
+            save_detector(to, gather(Scope(out=out), Rules()).ensembles)
+            say(f"  Saved a first detector in {short(to)}, from the closed-form runs")
+
+
+def _lock(out: Path) -> FileLock:
+    return FileLock(out / "ensemble.lock")

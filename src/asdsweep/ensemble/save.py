@@ -7,7 +7,7 @@ from pathlib import Path
 
 from safetensors.torch import save
 
-from asdsweep.challenge.files import SCORES, write_per_id, write_result
+from asdsweep.challenge.files import write_official
 from asdsweep.data.logmel import filter_bank
 from asdsweep.detector.manifest import MANIFEST, Machine, Manifest, Member
 from asdsweep.ensemble.select import Ensemble
@@ -47,12 +47,7 @@ def save_detector(folder: Path, ensembles: Sequence[Ensemble]) -> None:
 
 
 def write_challenge_files(folder: Path, ensembles: Sequence[Ensemble]) -> list[Path]:
-    paths = [path for e in ensembles for path in write_per_id(folder, SCORES, e.table, e.scores)]
-    measured = {e.table.machine: e.figures.in_sample for e in ensembles if e.figures.in_sample}
-    if measured:
-        write_result(folder / "result.csv", measured)
-        paths.append(folder / "result.csv")
-    return paths
+    return write_official(folder, [(e.table, e.scores, e.figures.in_sample) for e in ensembles])
 
 
 def _previous(folder: Path) -> Path:

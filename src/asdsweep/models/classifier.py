@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import torch
 from torch import Tensor, nn
@@ -21,6 +21,8 @@ _DISTANCES = ("nearest", "mahalanobis", "per_id", "subspace")
 
 @dataclass(frozen=True, kw_only=True)
 class Classifier(Network):
+    effort: ClassVar[int] = 12
+
     layers: int
     channels: int
     centres: int  # of each class, so that it may have several states

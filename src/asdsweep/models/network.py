@@ -67,6 +67,7 @@ class Objective(nn.Module, ABC):
 class Network(Family):
     # Whether a step has fixed shapes and never waits for the host, so it can be compiled.
     static: ClassVar[bool] = False
+    effort: ClassVar[int] = 1  # the time that a window takes to train, against the IDCAE's
 
     standardise: bool = True
     epochs: int

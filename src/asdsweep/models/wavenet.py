@@ -15,6 +15,7 @@ from asdsweep.models.single import Single
 @dataclass(frozen=True, kw_only=True)
 class WaveNet(AutoEncoder):
     static: ClassVar[bool] = True
+    effort: ClassVar[int] = 25
 
     layers: int  # in the encoder, and as many in the decoder
     channels: int

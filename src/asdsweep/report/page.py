@@ -21,6 +21,7 @@ from asdsweep.report.figures import heat_maps, roc_curves, weight_triangle
 from asdsweep.runs.leaderboard import AVERAGE, Row, as_table, boards
 from asdsweep.storage import staged
 from asdsweep.terminal import printable, say, short
+from asdsweep.tracking.ensembles import log_figures
 
 _WORST = 5
 _CAPTIONS = {
@@ -54,13 +55,6 @@ def write_report(scope: Scope, rules: Rules) -> None:
         sections = [
             _section(scope.out, e, detector, ranked[e.table.machine]) for e in found.ensembles
         ]
-        for section in sections:
-            run = run_of(found, section.ensemble, rules)
-            for name, picture in section.figures.items():
-                Path(scratch, f"{name}.png").write_bytes(picture)
-                found.tracker.store.client.log_artifact(
-                    run, str(Path(scratch, f"{name}.png")), "figures"
-                )
     measured = [ensemble for ensemble in found.ensembles if ensemble.basis == "faults"]
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
@@ -75,6 +69,8 @@ def write_report(scope: Scope, rules: Rules) -> None:
     with staged(scope.out / "report.html") as target:
         target.write_text(printable(page), encoding="utf-8")
     say(f"Wrote {short(scope.out / 'report.html')}")
+    for section in sections:
+        log_figures(found.tracker.store, run_of(found, section.ensemble, rules), section.figures)
 
 
 def _section(out: Path, ensemble: Ensemble, detector: Detector, rows: list[Row]) -> Section:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from asdsweep.errors import UserError, require, require_positive
 from asdsweep.models.network import Network
@@ -18,7 +17,7 @@ from asdsweep.sweep.runner import Runner, Setup
 from asdsweep.sweep.search import Search
 from asdsweep.sweep.study import copy_studies
 from asdsweep.sweep.trial import Trial
-from asdsweep.terminal import command, count, say, short
+from asdsweep.terminal import command, count, say
 
 _SHOWN = 12
 
@@ -28,6 +27,7 @@ class Strategy:
     halving: bool
     trials: int  # of a search, for each machine
     trials_at_once: int
+    ensemble: bool
 
     def __post_init__(self) -> None:
         require_positive(self, "trials", "trials_at_once")
@@ -42,7 +42,7 @@ def run_sweep(setup: Setup, spaces: Sequence[Space], strategy: Strategy) -> None
     else:
         trials = [Trial.from_config(s.step, config) for s in spaces for config in s.grid()]
         runner = run_grid(setup, trials, strategy.halving)
-    _conclude(runner)
+    _conclude(runner, strategy.ensemble)
 
 
 def _prepare(setup: Setup, trials: Sequence[Trial]) -> list[Wanted]:
@@ -62,22 +62,15 @@ def run_grid(setup: Setup, trials: Sequence[Trial], halving: bool) -> Runner:
     networks = [each for each in wanted if isinstance(each.model, Network)]
     if 0 < len(networks) < len(wanted):
         runner.train([each for each in wanted if not isinstance(each.model, Network)])
-        _save_first_detector(setup.out)
+        from asdsweep.ensemble.build import save_first  # bad input needn't wait for MLflow
+
+        with suppress(UserError):  # the sweep's end names the cause
+            save_first(setup.out)
     if halving:
         runner.prune(halve(setup.out, wanted, runner.train))
     else:
         runner.train(networks or wanted)
     return runner
-
-
-def _save_first_detector(out: Path) -> None:
-    """Something to use while the networks train. It never replaces a detector that is there."""
-    from asdsweep.ensemble.build import save_quietly  # which imports MLflow
-
-    if not (out / "ensemble").exists():
-        with suppress(UserError):  # the sweep's end names the cause
-            save_quietly(out)
-            say(f"  Saved a first detector in {short(out / 'ensemble')}, from the closed-form runs")
 
 
 def _search(setup: Setup, search: Search) -> Runner:
@@ -98,7 +91,7 @@ def _search(setup: Setup, search: Search) -> Runner:
     return runner
 
 
-def _conclude(runner: Runner) -> None:
+def _conclude(runner: Runner, ensemble: bool) -> None:
     runner.sync()
     out, sweep = runner.setup.out, runner.sweep
     results = read_results(out, sweep.entries)
@@ -106,7 +99,16 @@ def _conclude(runner: Runner) -> None:
     if stopped := set(sweep.pruned) - {result.entry.run for result in results}:
         say(f"Halving stopped {count(len(stopped), 'run')}. The sweep without it continues them.")
     print_paper_table(out, sweep)
-    say(f"\nNext: {command('ensemble', out)}   (or browse the runs: {command('ui', out)})")
+    if runner.unsynced:
+        raise runner.unsynced
+    if ensemble:
+        from asdsweep.ensemble.build import build
+        from asdsweep.ensemble.gather import Scope
+        from asdsweep.ensemble.select import Rules
+
+        build(Scope(out=out), Rules(), out / "ensemble")
+    else:
+        say(f"\nNext: {command('ensemble', out)}   (or browse the runs: {command('ui', out)})")
     names = labels([result.entry.settings for result in results])
     diverged = {
         result.entry.run: f"{result.entry.machine} {name}"

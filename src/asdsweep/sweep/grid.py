@@ -16,7 +16,15 @@ from omegaconf import DictConfig, ListConfig, OmegaConf, open_dict
 from asdsweep.errors import require
 
 MAX_TRIALS = 10_000
-_FOR_THE_WHOLE_SWEEP = ("out", "sweep", "compute", "halving", "trials", "trials_at_once")
+_FOR_THE_WHOLE_SWEEP = (
+    "out",
+    "sweep",
+    "compute",
+    "ensemble",
+    "halving",
+    "trials",
+    "trials_at_once",
+)
 
 Grids = dict[str, dict[str, Any]]  # by the name of the step
 

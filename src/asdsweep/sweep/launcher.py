@@ -56,7 +56,7 @@ class Launcher:
                 f"a worker was killed. If memory ran out, lower compute.processes. {_AGAIN}"
             ) from error
         except (FailedJobError, FailedSubmissionError, UncompletedJobError) as error:
-            first = str(error).strip().splitlines()[0]
+            cause = " ".join(str(error).split())[:300]
             raise UserError(
-                f"Slurm failed: {first}\nThe logs are in {short(self._out / 'jobs')}. {_AGAIN}"
+                f"Slurm failed: {cause}\nThe logs are in {short(self._out / 'jobs')}. {_AGAIN}"
             ) from error

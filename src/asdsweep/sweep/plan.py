@@ -91,7 +91,7 @@ class _Group:
 
     members: Sequence[Wanted]
     epoch: int
-    training: int
+    training: int  # times their effort
     scoring: int
     frames: int  # of all clips
 
@@ -141,7 +141,8 @@ def _group(out: Path, missing: Sequence[Wanted]) -> list[_Group]:
         training = 0
         if isinstance(model, Network) and not trained:
             train, _ = split_validation(clips.take(table.rows("train")), model.validation)
-            training = Sampler(train, model, 0).windows * max(0, (pause or model.epochs) - epoch)
+            epochs = max(0, (pause or model.epochs) - epoch)
+            training = Sampler(train, model, 0).windows * epochs * model.effort
         members.sort(key=lambda member: member.model.params().get("loss", ""))
         frames = int(clips.lengths.sum())
         groups.append(_Group(members, epoch, training, 0 if pause else frames, frames))

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import signal
 import threading
 import time
 from contextlib import suppress
@@ -26,6 +27,7 @@ def end_with_parent() -> None:
 
     # On Windows a virtual environment's launcher stands between the two processes.
     if parent and parent.pid and os.name == "posix":
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C, the parent ends its workers
         threading.Thread(target=watch, args=(parent.pid,), daemon=True).start()
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from time import time
 from typing import TYPE_CHECKING
 
+from asdsweep.errors import TrackingError
 from asdsweep.runs.sweeps import Kind, Sweep, write_sweep, write_table
 from asdsweep.storage import fingerprint
 from asdsweep.sweep.announce import announce_plan
@@ -16,6 +17,7 @@ from asdsweep.sweep.prepare import Wanted
 from asdsweep.sweep.progress import watching
 from asdsweep.sweep.resources import Resources
 from asdsweep.sweep.study import sync_studies
+from asdsweep.terminal import say
 
 if TYPE_CHECKING:
     from asdsweep.tracking.sync import Tracker
@@ -38,6 +40,7 @@ class Runner:
             f"{setup.preset or models}-{fingerprint([asdict(e) for e in entries], kind, more)[:6]}"
         )
         self.setup = setup
+        self.unsynced: Exception | None = None  # why the last sync failed
         self.sweep = Sweep(name=name, preset=setup.preset, kind=kind, invoked=time(), entries=())
 
     @cached_property
@@ -62,7 +65,7 @@ class Runner:
         announce_plan(out, wanted, plan, self.setup.resources)
         if not plan.jobs:
             return
-        self.sync()  # a store that can't be reached fails now, not after the training
+        self.sync()  # so that a store that can't be reached is named at once
         for job in plan.jobs:
             write_job(out, job)
             write_progress(out, job.key, 0)
@@ -70,6 +73,14 @@ class Runner:
             self.setup.launch([job.key for job in plan.jobs], plan.processes)
 
     def sync(self) -> None:
-        self._tracker.sync()
-        if self.sweep.kind != "search":  # which has studies of its own
-            sync_studies(self.setup.out, self.sweep)
+        """Training needs no tracker, so it goes on when one fails."""
+        try:
+            if self.sweep.kind != "search":  # which has studies of its own
+                sync_studies(self.setup.out, self.sweep)
+            self._tracker.sync()
+        except (TrackingError, OSError) as error:
+            if not self.unsynced:
+                say(f"  {str(error).splitlines()[0]} The sweep goes on.")
+            self.unsynced = error
+        else:
+            self.unsynced = None

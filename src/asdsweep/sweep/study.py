@@ -24,6 +24,7 @@ def _studies(out: Path, sweep: Sweep) -> Iterator[dict[str, optuna.Study]]:
     path = str(out / "optuna.journal")
     with FileLock(out / "optuna.lock"):
         Path(f"{path}.lock").unlink(missing_ok=True)  # left by a killed process
+        _drop_cut_line(Path(path))
         storage = optuna.storages.JournalStorage(
             JournalFileBackend(path, JournalFileOpenLock(path))
         )
@@ -36,6 +37,13 @@ def _studies(out: Path, sweep: Sweep) -> Iterator[dict[str, optuna.Study]]:
             )
             for machine in sweep.tables
         }
+
+
+def _drop_cut_line(journal: Path) -> None:
+    """Optuna would append to half a line, and never read the journal again."""
+    with journal.open("a+b") as file:
+        file.seek(0)
+        file.truncate(file.read().rfind(b"\n") + 1)
 
 
 def copy_studies(out: Path, sweep: Sweep, searched: Mapping[str, optuna.Study]) -> None:

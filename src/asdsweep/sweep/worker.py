@@ -110,14 +110,16 @@ class _Worker:
 
         checkpoints = Checkpoints(self.out, [order.spec.key for order in orders])
         states = checkpoints.read()
-        self._advance(sum(s.windows - s.windows * self.job.epoch // s.epochs for s in states or ()))
+        effort = networks[0].effort
+        for state in states or ():
+            self._advance(effort * (state.windows - state.windows * self.job.epoch // state.epochs))
         return fit(
             [each.briefly(self.job.pause) if self.job.pause else each for each in networks],
             self.train,
             orders[0].spec.seed,
             self.execution,
             states=states,
-            on_windows=lambda windows: self._advance(windows * len(orders)),
+            on_windows=lambda windows: self._advance(effort * windows * len(orders)),
             on_epoch=checkpoints.write,
         )
 

@@ -1,18 +1,21 @@
 """An ensemble's run in MLflow, and the detector as a logged model."""
 
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from mlflow.entities import LoggedModelOutput, LoggedModelStatus
+from mlflow.entities import LoggedModelOutput, LoggedModelStatus, Run
 
 from asdsweep.data.clips import ClipTable
 from asdsweep.storage import fingerprint
 from asdsweep.tracking.metrics import as_metrics, as_params, data_tags
+from asdsweep.tracking.server import plain_failures
 from asdsweep.tracking.store import Store
 
 _KEY = "ensemble.key"
 
 
+@plain_failures()
 def ensemble_run(
     store: Store, sweep: str, table: ClipTable, params: dict[str, str], figures: dict[str, float]
 ) -> str:
@@ -29,6 +32,25 @@ def ensemble_run(
     return id
 
 
+def close_abandoned(store: Store, runs: Sequence[Run]) -> None:
+    """End the runs of ensembles whose process was killed. The caller holds the store's lock."""
+    for run in runs:
+        if _KEY in run.data.tags and (run.info.status, run.info.lifecycle_stage) == (
+            "RUNNING",
+            "active",
+        ):
+            store.client.set_terminated(run.info.run_id, "KILLED")
+
+
+@plain_failures()
+def log_figures(store: Store, run: str, figures: Mapping[str, bytes]) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, picture in figures.items():
+            Path(scratch, f"{name}.png").write_bytes(picture)
+        store.client.log_artifacts(run, scratch, "figures")
+
+
+@plain_failures()
 def log_detector(store: Store, runs: Sequence[str], folder: Path) -> None:
     client = store.client
     with store.lock:

@@ -79,7 +79,7 @@ def _pieces(row: dict[str, Any], scorer: Scorer) -> Iterator[Piece]:
         samples = np.asarray(row["samples"], dtype=np.float32)
         yield from from_samples(samples, float(row["sample_rate"]), scorer.machine, scorer.banks)
     elif "log_mel" in row:
-        frames = checked_log_mel(np.asarray(row["log_mel"]), scorer.members[0].recipe.mels)
+        frames = checked_log_mel(np.asarray(row["log_mel"]), scorer.members[0].recipe)
         yield from from_log_mel(frames, scorer.banks)
     else:
         with tempfile.TemporaryDirectory() as scratch:

@@ -1,7 +1,6 @@
 """Open the MLflow store of an `out`, wherever that folder has moved."""
 
 import json
-import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
@@ -11,6 +10,10 @@ from urllib.parse import quote
 from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.entities import Experiment, Run, ViewType
+from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
+from asdsweep.storage import staged
+from asdsweep.tracking.server import plain_failures, team_server
 
 EXPERIMENT = "asdsweep"
 VIEW = "runs"
@@ -34,16 +37,15 @@ _TAGS = {
 }
 
 
-def team_server() -> str | None:
-    return os.environ.get("MLFLOW_TRACKING_URI") or None
-
-
 class Store:
+    @plain_failures()
     def __init__(self, out: Path) -> None:
-        self.uri = team_server() or f"sqlite:///{quote((out / 'mlflow.db').as_posix(), safe='/:')}"
+        self.uri = team_server() or _sqlite(out / "mlflow.db")
         self.lock = FileLock(out / "mlflow.lock")
         artifacts = None if team_server() else (out / "artifacts").as_uri()
         with self.lock:  # creating a store twice at once breaks it
+            if artifacts and not (out / "mlflow.db").exists():
+                _create(out / "mlflow.db", artifacts)
             self.client = MlflowClient(self.uri)
             experiment = self._experiment(artifacts)
             if artifacts and experiment.artifact_location != artifacts:
@@ -68,6 +70,16 @@ class Store:
             yield from page
             if not (token := page.token):
                 return
+
+
+def _sqlite(database: Path) -> str:
+    return f"sqlite:///{quote(database.as_posix(), safe='/:')}"
+
+
+def _create(database: Path, artifacts: str) -> None:
+    """A store whose creation was cut off would never open again."""
+    with staged(database) as scratch:
+        SqlAlchemyStore(_sqlite(scratch), artifacts).engine.dispose()
 
 
 def _repoint(database: Path, experiment: Experiment, artifacts: str) -> None:

@@ -17,6 +17,7 @@ from asdsweep.runs.rungs import Rung, read_rungs
 from asdsweep.runs.score_file import write_scores
 from asdsweep.runs.stand_in import StandInScores
 from asdsweep.runs.sweeps import Entry, read_sweeps
+from asdsweep.tracking.ensembles import close_abandoned
 from asdsweep.tracking.metrics import (
     TABLE,
     as_metrics,
@@ -26,6 +27,7 @@ from asdsweep.tracking.metrics import (
     means,
     milliseconds,
 )
+from asdsweep.tracking.server import plain_failures
 from asdsweep.tracking.store import Store
 
 _RUN, _PRUNED = "run.key", "pruned_at_epoch"
@@ -35,6 +37,7 @@ class Tracker:
     def __init__(self, out: Path) -> None:
         self.out, self.store = out, Store(out)
 
+    @plain_failures()
     def sync(self) -> set[str]:
         """Show each run as it was last scored. Returns the finished ones that aren't deleted."""
         origin: dict[str, tuple[str, str]] = {}  # each run's first sweep, and its name there
@@ -50,7 +53,9 @@ class Tracker:
                 elif entry.run in sweep.pruned and not folder.path.exists():
                     pruned[entry.run] = entry
         with self.store.lock:
-            known = {run.data.tags.get(_RUN): run for run in self.store.runs()}
+            runs = list(self.store.runs())
+            close_abandoned(self.store, runs)
+            known = {run.data.tags.get(_RUN): run for run in runs}
             tags = defaultdict(dict, {key: run.data.tags for key, run in known.items()})
             deleted = {key for key, run in known.items() if run.info.lifecycle_stage == "deleted"}
             stale = [
@@ -128,8 +133,7 @@ def _write_artifacts(folder: Path, result: Result) -> None:
     scored, default = result.scored, result.run.aggregations[0]
     write_scores(folder / "scores.csv", result.table, scored.scores)
     if not scored.diverged:
-        write_official(
-            folder / "official", result.table, scored.scores[default], scored.metrics.get(default)
-        )
+        machine = result.table, scored.scores[default], scored.metrics.get(default)
+        write_official(folder / "official", [machine])
     for path in (result.folder.config, result.folder.weights):
         copyfile(path, folder / path.name)

@@ -8,14 +8,14 @@ import time
 import webbrowser
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import psutil
 
 from asdsweep.errors import UserError, require
 from asdsweep.runs.sweeps import read_sweeps
 from asdsweep.terminal import say
-from asdsweep.tracking.store import VIEW, team_server
+from asdsweep.tracking.server import team_server
+from asdsweep.tracking.store import VIEW
 from asdsweep.tracking.sync import Tracker
 
 _HOST, _USUAL_PORT = "127.0.0.1", 5000
@@ -29,19 +29,21 @@ def serve(out: Path, port: int | None) -> None:
         f"/#/experiments/{tracker.store.experiment}/runs"
         f"?workflowType=machine_learning&viewStateShareKey={VIEW}"
     )
-    server = urlsplit(team_server() or "")
-    if server.scheme in ("http", "https"):
-        say(
-            f"The runs are at {server.scheme}://{server.netloc.rpartition('@')[2]}{server.path.rstrip('/')}{page}"
-        )
+    if (server := team_server() or "").lower().startswith("http"):
+        say(f"The runs are at {server.rstrip('/')}{page}")
         return
     port = _free_port(port)
-    options = ["--backend-store-uri", tracker.store.uri, "--host", _HOST, "--port", str(port)]
+    options = ["--host", _HOST, "--port", str(port)]
     quiet = ["--workers", "1", "--no-serve-artifacts", "--uvicorn-opts", "--log-level warning"]
     with (out / "ui.log").open("wb") as log:
         process = psutil.Popen(
             [sys.executable, "-m", "mlflow", "server", *options, *quiet],
-            env=os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},
+            # The address may hold a password, which arguments would show to every user.
+            env=os.environ
+            | {
+                "MLFLOW_BACKEND_STORE_URI": tracker.store.uri,
+                "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+            },
             cwd=out,
             stdout=log,
             stderr=subprocess.STDOUT,

@@ -29,7 +29,7 @@ class Sampler:
     def __init__(self, clips: Spectrograms, settings: Network, seed: int) -> None:
         self._clips, self._settings, self._seed = clips, settings, seed
         self._choices = clips.lengths - settings.frames + 1
-        least = math.ceil((settings.least_steps - 1) * settings.batch_size / max(len(clips), 1))
+        least = (settings.least_steps - 1) * settings.batch_size // max(len(clips), 1) + 1
         per_clip = settings.windows_per_clip and max(settings.windows_per_clip, least)
         self._counts = torch.full_like(self._choices, per_clip) if per_clip else self._choices
         self.steps = math.ceil(int(self._counts.sum()) / settings.batch_size)

@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+import torch
+from helpers import REAL, needs_real_data, random_clips
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import linalg, signal
+from sklearn.covariance import OAS
+from sklearn.neighbors import NearestNeighbors
+
+from asdsweep.ensemble.search import Evidence, out_of_fold
+from asdsweep.ensemble.select import Rules
+from asdsweep.models.gaussian import Gaussian, modulation, rank_weighted
+from asdsweep.models.spec import spec_of
+from asdsweep.models.weights import load_model, save_model
+from asdsweep.scoring.distances import DISTANCES, cross_fit
+
+
+def test_each_distance_equals_scikit_learns():
+    rng = np.random.default_rng(0)
+    ids = np.arange(90) % 3
+    vectors = rng.normal(size=(90, 6)) @ rng.normal(size=(6, 6)) + 3 * rng.normal(size=(3, 6))[ids]
+    train, new = vectors[:78], vectors[78:]
+    means = np.array([train[id::3].mean(axis=0) for id in range(3)])
+    centred, gaps = train - means[ids[:78]], new - means[ids[78:]]
+    shared = OAS(assume_centered=True).fit(centred)
+    fisher = linalg.eigh(np.cov(means.T), shared.covariance_)[1][:, -2:]
+    metric = {"metric": "mahalanobis", "metric_params": {"VI": shared.precision_}}
+    expected = {
+        "mahalanobis": shared.mahalanobis(gaps),
+        "subspace": np.square(gaps @ fisher).sum(axis=1),
+        "per_id": [OAS().fit(train[n % 3 :: 3]).mahalanobis([x])[0] for n, x in enumerate(new)],
+        "nearest": [
+            np.square(
+                NearestNeighbors(n_neighbors=2, **metric).fit(train[n % 3 :: 3]).kneighbors([x])[0]
+            ).mean()
+            for n, x in enumerate(new)
+        ],
+    }
+    for name, kind in DISTANCES.items():
+        distance = kind(6, 3)
+        distance.fit(torch.tensor(train), torch.tensor(ids[:78]))
+        found = distance(torch.tensor(new), torch.tensor(ids[78:]))
+        np.testing.assert_allclose(found, expected[name], rtol=1e-4, err_msg=name)
+
+
+@given(st.floats(0, 2), st.integers(2, 40))
+def test_rank_pooling_equals_its_formula(decay, frames):
+    clip = np.random.default_rng(frames).normal(-40, 9, (frames, 3)).astype("f4")
+    expected = np.average(-np.sort(-clip, axis=0), 0, decay ** np.arange(frames))
+    found = rank_weighted(torch.from_numpy(clip)[None], decay)[0]
+    np.testing.assert_allclose(found, expected, rtol=1e-4)
+
+
+def test_modulation_is_welchs_spectrum_of_each_envelope():
+    clip = np.random.default_rng(0).normal(-40, 5, (100, 128))
+    envelopes = np.sqrt((10 ** (clip / 10)).reshape(100, 64, 2).mean(axis=2)).T
+    power = signal.welch(envelopes, nperseg=32, return_onesided=False)[1][:, 1:17] * 12
+    expected = 10 * np.log10(power.reshape(64, 4, 4).mean(axis=2)).ravel()
+    np.testing.assert_allclose(modulation(torch.tensor(clip)[None].float())[0], expected, atol=0.01)
+
+
+def test_modulation_hears_a_changed_rhythm_that_the_mean_cannot():
+    generator = torch.Generator().manual_seed(0)
+    clips = torch.randn(41, 96, 16, generator=generator) + 20 * (torch.arange(96) % 8 == 0)[:, None]
+    clips[-1] = clips[-1][torch.randperm(96, generator=generator)]
+    ratios = {}
+    for pooling in ("mean", "modulation"):
+        vectors = Gaussian(name="gaussian", pooling=pooling).pool(clips)
+        distance, ids = DISTANCES["mahalanobis"](vectors.shape[1], 1), torch.zeros(41).long()
+        normal = cross_fit(distance, vectors[:40], ids[:40]).max()
+        ratios[pooling] = distance(vectors[40:], ids[40:]) / normal
+    assert ratios["mean"] < 1 < ratios["modulation"] / 3
+
+
+@pytest.mark.parametrize("pooling", ["mean", "rank", "modulation"])
+@pytest.mark.parametrize(("clips", "ids"), [(1, 1), (2, 1), (3, 3), (5, 2), (30, 3)])
+def test_any_few_clips_give_finite_scores_that_survive_saving(pooling, clips, ids, tmp_path):
+    settings = Gaussian(name="gaussian", pooling=pooling, decay=0.9)
+    model, new = settings.build(16, ids), random_clips(ids=ids, seed=1)
+    scores = model.calibrate(random_clips(clips, ids=ids)), model.score(new)
+    assert all(values.isfinite().all() for each in scores for values in each.values())
+    save_model(model, tmp_path / "model")
+    loaded = load_model(spec_of(settings), 16, ids, tmp_path / "model")
+    torch.testing.assert_close(loaded.score(new), scores[1])
+
+
+@needs_real_data
+@pytest.mark.parametrize(("machine", "least"), [("fan", 67.1), ("slider", 92.75), ("valve", 94.3)])
+def test_the_selector_finds_each_machines_distance(machine, least):
+    data = np.load(REAL / f"modulation/{machine}.npz")
+    train, test = (torch.tensor(data[split]).flatten(1) for split in ("train", "test"))
+    known, ids = (np.unique(data[key], return_inverse=True)[1] for key in ("train_id", "test_id"))
+    scores = []
+    for kind in DISTANCES.values():
+        distance = kind(480, 4)
+        distance.fit(train, torch.tensor(known))
+        scores.append(distance(test, torch.tensor(ids)).numpy())
+    evidence = Evidence(  # one pooling is one run
+        scores=np.array(scores), runs=np.zeros(4), anomalous=data["test_anomalous"], ids=ids
+    )
+    levelled = out_of_fold(evidence, Rules().choose, np.arange(len(ids)))
+    assert 100 * evidence.mauc(levelled[None])[0] > least
