@@ -7,6 +7,7 @@ import sys
 import time
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -178,3 +179,29 @@ def wait_until(condition, explain=str):
     while not condition():
         assert time.monotonic() < deadline, explain()
         time.sleep(0.05)
+
+
+def table_of(ids, splits, labels):
+    from asdsweep.data.clips import Clip, ClipTable
+
+    clips = tuple(
+        Clip(
+            path=str(n), digest=str(n), machine="m", id=str(id), split=split, anomalous=bool(label)
+        )
+        for n, (id, split, label) in enumerate(zip(ids, splits, labels, strict=True))
+    )
+    return ClipTable(data="made up", synthetic=True, machine="m", clips=clips)
+
+
+def run_with(table, key, scores, closed_form=False):
+    """As much of a run's result as selection reads."""
+    from asdsweep.runs.run import Scored
+
+    return SimpleNamespace(
+        table=table,
+        entry=SimpleNamespace(run=key),
+        run=SimpleNamespace(
+            params={"model": key}, aggregations=tuple(scores), closed_form=closed_form
+        ),
+        scored=Scored(scores=scores, metrics={}, stand_ins={}, stand_in_rows=[]),
+    )

@@ -7,19 +7,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from asdsweep.errors import UserError
-from asdsweep.options import parser
+from asdsweep.options import parse
 from asdsweep.terminal import printable
 
 
 def main(words: list[str] | None = None) -> None:
     words = sys.argv[1:] if words is None else words
+    # Threads that spin for long starve each other as soon as another program takes a core.
+    os.environ.setdefault("GOMP_SPINCOUNT", "5000")
     with _plain_errors():
         if words[:1] == ["run"]:
             from asdsweep.sweep.entry import run
 
             run(words[1:])
         else:
-            options = parser().parse_args(words or ["--help"])
+            options = parse(words or ["--help"])
             options.verb(options)
 
 

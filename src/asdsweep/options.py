@@ -9,7 +9,15 @@ from asdsweep import verbs
 from asdsweep.terminal import DEFAULT_OUT
 
 
-def parser() -> ArgumentParser:
+def parse(words: list[str]) -> Namespace:
+    options, rest = _parser().parse_known_args(words)
+    if "overrides" in options and not any(word.startswith("-") for word in rest):
+        options.overrides += rest  # argparse gives up on those that follow an option
+        return options
+    return _parser().parse_args(words)
+
+
+def _parser() -> ArgumentParser:
     top = ArgumentParser(
         prog="asdsweep",
         description="Find the best detector of faulty machines by their sound.",

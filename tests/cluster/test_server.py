@@ -1,5 +1,3 @@
-import os
-
 from helpers import SMALL_DEMO, cli, mlflow_client, mlflow_runs, start, wait_until
 
 WORDS = "run", "-m", "C=0,5", *SMALL_DEMO, "mels=32", "epochs=60", "model.windows_per_clip=50"
@@ -8,9 +6,9 @@ WORDS = "run", "-m", "C=0,5", *SMALL_DEMO, "mels=32", "epochs=60", "model.window
 def test_a_server_that_dies_during_a_sweep_gets_every_run_later(server, tmp_path, monkeypatch):
     (port, up), out = server, tmp_path / "outputs"
     address = f"http://ana:s3cret@127.0.0.1:{port}"
-    monkeypatch.setattr(os, "environ", os.environ | {"MLFLOW_TRACKING_URI": address})
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
     with up():
-        process = start(*WORDS, env=os.environ)
+        process = start(*WORDS)
         wait_until(lambda: list(out.glob("checkpoints/*")))
     said = process.communicate(timeout=300)[1]
     assert (process.returncode, "No run is lost" in said) == (1, True)

@@ -18,7 +18,7 @@ def broken_server(monkeypatch):
             logins.add(base64.b64decode(self.headers["Authorization"].split()[1]).decode())
             self.send_error(503)
 
-    monkeypatch.setattr(os, "environ", os.environ | {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0"})
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server.server_port, logins

@@ -2,38 +2,22 @@
 
 from dataclasses import replace
 from statistics import NormalDist
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from helpers import run_with, table_of
 
-from asdsweep.data.clips import Clip, ClipTable
 from asdsweep.ensemble.select import Rules, select
 from asdsweep.runs.guide import guiding_figure
-from asdsweep.runs.run import Scored
 from asdsweep.scoring.bootstrap import interval, resampled_mauc
 from asdsweep.scoring.ranking import mean_mauc
 
 
-def clip(number, split, anomalous):
-    name = str(number)
-    return Clip(path=name, digest=name, machine="m", id="a", split=split, anomalous=anomalous)
-
-
 def runs_of_noise(seed):
     rng = np.random.default_rng(seed)
-    clips = [clip(n, "holdout" if n % 2 else "train", False) for n in range(40)]
-    clips += [clip(40 + n, "test", bool(label)) for n, label in enumerate(rng.random(150) < 0.5)]
-    table = ClipTable(data="noise", synthetic=True, machine="m", clips=tuple(clips))
-    return [
-        SimpleNamespace(
-            table=table,
-            entry=SimpleNamespace(run=str(run)),
-            run=SimpleNamespace(params={"model": "noise"}, aggregations=("mae",)),
-            scored=Scored(scores={"mae": scores}, metrics={}, stand_ins={}, stand_in_rows=[]),
-        )
-        for run, scores in enumerate(rng.uniform(1, 2, (200, len(clips))))
-    ]
+    splits = ["train", "holdout"] * 20 + ["test"] * 150
+    table = table_of([0] * 190, splits, np.r_[[False] * 40, rng.random(150) < 0.5])
+    return [run_with(table, str(run), {"mae": rng.uniform(1, 2, 190)}) for run in range(200)]
 
 
 def halved(runs):
@@ -61,7 +45,7 @@ def test_after_halving_the_guiding_clips_would_lift_it():
 
 def test_the_interval_is_as_wide_as_the_figure_scatters():
     rng, anomalous = np.random.default_rng(0), np.arange(200) % 2 == 1
-    clips = [clip(n, "test", bool(label)) for n, label in enumerate(anomalous)]
+    clips = table_of([0] * 200, ["test"] * 200, anomalous).clips
     scores = rng.normal(size=(400, 200)) + 1.5 * anomalous
     scatter = mean_mauc(scores, anomalous, np.zeros(200)).std()
     widths = [np.ptp(interval(draws)) for draws in resampled_mauc(scores[:20], clips)]
@@ -70,7 +54,7 @@ def test_the_interval_is_as_wide_as_the_figure_scatters():
 
 def test_the_clips_of_one_faults_recording_count_once():
     rng = np.random.default_rng(0)
-    clips = [clip(n, "test", n < 6) for n in range(200)]
+    clips = list(table_of([0] * 200, ["test"] * 200, np.arange(200) < 6).clips)
     scores = rng.normal(size=(1, 200))
     pieces = [replace(c, digest=f"{c.digest}@{piece}") for c in clips[:6] for piece in range(10)]
     repeated = np.c_[scores[:, :6].repeat(10, axis=1), scores[:, 6:]]

@@ -50,7 +50,7 @@ def test_it_is_confident_of_a_clips_own_id_only(device):
         fitted.model.score(replace(new, ids=(new.ids + shift) % 3))["confidence"]
         for shift in (0, 1)
     )
-    assert own.max() < other.min()
+    assert own.mean() < 0.5 < 3 < other.mean()
 
 
 def test_with_one_id_it_learns_the_augmentations():

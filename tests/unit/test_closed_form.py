@@ -1,15 +1,14 @@
 import numpy as np
 import pytest
 import torch
-from helpers import REAL, needs_real_data, random_clips
+from helpers import REAL, needs_real_data, random_clips, run_with, table_of
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import linalg, signal
 from sklearn.covariance import OAS
 from sklearn.neighbors import NearestNeighbors
 
-from asdsweep.ensemble.search import Evidence, out_of_fold
-from asdsweep.ensemble.select import Rules
+from asdsweep.ensemble.select import Rules, select
 from asdsweep.models.gaussian import Gaussian, modulation, rank_weighted
 from asdsweep.models.spec import spec_of
 from asdsweep.models.weights import load_model, save_model
@@ -88,16 +87,17 @@ def test_any_few_clips_give_finite_scores_that_survive_saving(pooling, clips, id
 @needs_real_data
 @pytest.mark.parametrize(("machine", "least"), [("fan", 67.1), ("slider", 92.75), ("valve", 94.3)])
 def test_the_selector_finds_each_machines_distance(machine, least):
-    data = np.load(REAL / f"modulation/{machine}.npz")
-    train, test = (torch.tensor(data[split]).flatten(1) for split in ("train", "test"))
-    known, ids = (np.unique(data[key], return_inverse=True)[1] for key in ("train_id", "test_id"))
-    scores = []
-    for kind in DISTANCES.values():
+    data = dict(np.load(REAL / f"modulation/{machine}.npz"))
+    splits = ["train" if n % 10 else "holdout" for n in range(len(data["train"]))]
+    splits += ["test"] * len(data["test"])
+    labels = [False] * len(data["train"]) + data["test_anomalous"].tolist()
+    ids = np.r_[data["train_id"], data["test_id"]]
+    table = table_of(ids, splits, labels)
+    vectors = torch.tensor(np.r_[data["train"], data["test"]]).flatten(1)
+    ids, train, scores = torch.tensor(table.id_index), table.rows("train"), {}
+    for name, kind in DISTANCES.items():
         distance = kind(480, 4)
-        distance.fit(train, torch.tensor(known))
-        scores.append(distance(test, torch.tensor(ids)).numpy())
-    evidence = Evidence(  # one pooling is one run
-        scores=np.array(scores), runs=np.zeros(4), anomalous=data["test_anomalous"], ids=ids
-    )
-    levelled = out_of_fold(evidence, Rules().choose, np.arange(len(ids)))
-    assert 100 * evidence.mauc(levelled[None])[0] > least
+        distance.fit(vectors[train], ids[train])
+        scores[name] = distance(vectors, ids).numpy()
+    ensemble = select([run_with(table, "modulation", scores, closed_form=True)], Rules())
+    assert 100 * ensemble.figures.cross_validated.mauc > least

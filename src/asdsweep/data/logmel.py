@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import torch
@@ -63,4 +64,17 @@ def power_spectrum(samples: np.ndarray, n_fft: int, hop: int) -> Tensor:
 
 
 def log_mel(power: Tensor, bank: Tensor) -> Tensor:
-    return (power @ bank).add_(_EPS).log10_().mul_(10)  # (frames, bins) -> (frames, mels), in dB
+    """(frames, bins) -> (frames, mels), in dB."""
+    mels = torch.cat([power[:, bins] @ filters for bins, filters in _blocks(bank)], dim=1)
+    return mels.add_(_EPS).log10_().mul_(10)
+
+
+@lru_cache(maxsize=64)
+def _blocks(bank: Tensor) -> list[tuple[slice, Tensor]]:
+    """Neighbouring filters with the few bins that they cover: the rest of a bank is zeros."""
+    blocks = []
+    for filters in bank.split(32, dim=1):
+        covered = filters.any(dim=1).nonzero()
+        bins = slice(int(covered[0]), int(covered[-1]) + 1)
+        blocks.append((bins, filters[bins].contiguous()))
+    return blocks

@@ -64,15 +64,11 @@ def choose_greedily(evidence: Evidence, top: int) -> Choice:
     """The best run, and then each time the one that adds most to an even mix."""
     ranked = np.argsort(-evidence.mauc(evidence.scores).round(9), kind="stable")
     members = ranked[:1]
-    while len(members) < top and len(
-        ranked := ranked[evidence.runs[ranked] != evidence.runs[members[-1]]]
-    ):
+    for _ in range(min(top, len(set(evidence.runs))) - 1):
+        ranked = ranked[evidence.runs[ranked] != evidence.runs[members[-1]]]
         mixes = evidence.scores[ranked[:_SHORTLIST]] + evidence.scores[members].sum(axis=0)
         members = np.append(members, ranked[evidence.mauc(mixes).round(9).argmax()])
     return _weighed(evidence, members)
-
-
-SELECTIONS = {"top": choose_top, "greedy": choose_greedily}
 
 
 def _weighed(evidence: Evidence, members: np.ndarray) -> Choice:

@@ -10,7 +10,14 @@ from typing import Literal
 import numpy as np
 
 from asdsweep.data.clips import ClipTable
-from asdsweep.ensemble.search import SELECTIONS, Choice, Evidence, best_of_each_run, out_of_fold
+from asdsweep.ensemble.search import (
+    Choice,
+    Evidence,
+    best_of_each_run,
+    choose_greedily,
+    choose_top,
+    out_of_fold,
+)
 from asdsweep.errors import require
 from asdsweep.runs.guide import guiding
 from asdsweep.runs.results import Result, labels
@@ -29,7 +36,7 @@ Basis = Literal["faults", "stand-ins", "other machines"]
 class Rules:
     top: int = 3
     protocol: Literal["default", "paper"] = "default"
-    selection: str | None = None
+    selection: Literal["greedy", "top"] | None = None
     aggregation: str | None = None
 
     def __post_init__(self) -> None:
@@ -39,9 +46,12 @@ class Rules:
             "--protocol paper takes the top runs. Leave out --selection.",
         )
 
+    @property
+    def greedy(self) -> bool:
+        return self.protocol != "paper" and self.selection != "top"
+
     def choose(self, evidence: Evidence) -> Choice:
-        selection = self.selection or ("top" if self.protocol == "paper" else "greedy")
-        return SELECTIONS[selection](evidence, self.top)
+        return (choose_greedily if self.greedy else choose_top)(evidence, self.top)
 
     def aggregations(self, result: Result) -> tuple[str, ...]:
         offered = result.run.aggregations
@@ -121,7 +131,13 @@ def select(
     scores = np.array(
         [c.scale(c.result.scored.scores[c.aggregation], table.id_index) for c in candidates]
     )
-    runs = np.array([candidate.result.entry.run for candidate in candidates])
+    # Each distance of a closed-form run is a fit of its own, and may add to the others.
+    runs = np.array(
+        [
+            c.result.entry.run + c.aggregation * (rules.greedy and c.result.run.closed_form)
+            for c in candidates
+        ]
+    )
     figures = best_single = Figures()
     basis: Basis = "faults" if table.measurable else "stand-ins"
     if table.measurable:

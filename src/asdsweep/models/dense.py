@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import ClassVar, Self, cast
 
 import torch
 from torch import Tensor, nn
@@ -60,7 +60,11 @@ class DenseNetwork(nn.Module):
         code = self.encoder(windows.flatten(1).T)  # (members, code, batch)
         if self.condition:
             code = self.condition(code, ids)
-        return self.decoder(code).mT.unflatten(2, windows.shape[1:])
+        *blocks, last = self.decoder
+        for block in blocks:
+            code = block(code)
+        output = last(code).mT if self.training else cast(Dense, last).by_rows(code)
+        return output.unflatten(2, windows.shape[1:])
 
 
 class Condition(nn.Module):

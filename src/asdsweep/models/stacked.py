@@ -26,6 +26,10 @@ class Dense(nn.Module):
             y = torch.bmm(self.weight, x)
         return y if self.training and not self.bias.requires_grad else y + self.bias
 
+    def by_rows(self, x: Tensor) -> Tensor:
+        """The same as (members, batch, outputs) in memory, which is how scoring reads it."""
+        return torch.baddbmm(self.bias.mT, x.mT, self.weight.mT)
+
 
 class BatchNorm(nn.Module):
     mean: Tensor

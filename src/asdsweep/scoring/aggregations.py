@@ -6,10 +6,11 @@
 from collections.abc import Callable
 
 from torch import Tensor
+from torch.linalg import vector_norm
 
 
 def mse(residual: Tensor) -> Tensor:
-    return residual.square().mean(dim=(-2, -1))
+    return _frame_errors(residual).mean(dim=-1)
 
 
 def mae(residual: Tensor) -> Tensor:
@@ -18,7 +19,7 @@ def mae(residual: Tensor) -> Tensor:
 
 def median(residual: Tensor) -> Tensor:
     """The median frame's squared error, so that a short bang doesn't count."""
-    errors = residual.square().mean(dim=-1)
+    errors = _frame_errors(residual)
     return (errors.median(dim=-1).values - (-errors).median(dim=-1).values) / 2  # both middles
 
 
@@ -30,6 +31,10 @@ def e1(residual: Tensor) -> Tensor:
 def e2(residual: Tensor) -> Tensor:
     """As `e1`, with the absolute value, so that one odd band weighs less."""
     return residual.mean(dim=-2).abs().mean(dim=-1)
+
+
+def _frame_errors(residual: Tensor) -> Tensor:
+    return vector_norm(residual, dim=-1).square() / residual.shape[-1]  # with no large temporary
 
 
 AGGREGATIONS: dict[str, Callable[[Tensor], Tensor]] = {

@@ -70,7 +70,7 @@ def _train(
         suppress_errors=True, recompile_limit=256, trace_autograd_ops=True
     )
     with warnings.catch_warnings(), compiling, _interruptible():
-        warnings.filterwarnings("ignore", module="pytorch_lightning")
+        warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
         pl.Trainer(
             accelerator=cohort.execution.device,
             devices=[torch.cuda.current_device()] if cohort.windows.is_cuda else 1,
