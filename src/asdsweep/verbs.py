@@ -19,7 +19,8 @@ def fit(options: Namespace) -> None:
     for word in options.overrides:
         require("=" in word, f"'{word}' is not KEY=VALUE. Give one folder, or one above them all.")
         require(
-            not word.startswith(("out=", "data.root=")), f"fit takes FOLDER and --out, not {word}."
+            not word.startswith(("out=", "data.root=")),
+            f"write {word} as in: asdsweep fit FOLDER --out DIR",
         )
     where = f"data.root={quoted(str(options.folder))}", f"out={quoted(str(options.out))}"
     run(["-m", "sweep=quick", "ensemble=true", "data=folder", *where, *options.overrides])

@@ -34,6 +34,11 @@ def test_fit_makes_a_detector_with_verdicts_from_a_dozen_clips(tmp_path):
     assert detector.score(sound(tmp_path / "odd.wav", 99, tone=2000))[0].verdict == "anomalous"
     flags = [detector.score(sound(tmp_path / "new.wav", 100 + n))[0].anomalous for n in range(60)]
     assert np.mean(flags) < 0.25
+    (brief,) = detector.score(sound(tmp_path / "brief.wav", 98, seconds=0.3))
+    assert (brief.verdict, brief.score > 80) == ("no verdict", True)
+    assert "no verdict on a clip under 0.8 s" in cli("predict", "my out/ensemble", "brief.wav")
+    members = machine(tmp_path / "my out/ensemble", "Presse, Süd")["members"]
+    assert {member["aggregation"] for member in members} <= {"mahalanobis", "nearest"}
     assert "0 to train" in cli("fit", "Presse, Süd", "--out", "my out", "mels=32", "seed=7")
     assert "is not KEY=VALUE" in cli_error("fit", "a", "b")
 

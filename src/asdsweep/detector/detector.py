@@ -32,7 +32,7 @@ class Prediction:
     score: float | None
     """Higher is odder. None for digital silence."""
     threshold: float | None
-    """None where too few normal clips were held out for the false-alarm rate."""
+    """None for a piece that is too short, or where too few clips were held out for the rate."""
     anomalous: bool | None
     """Whether the score is above the threshold. None without either."""
     alarm: bool
@@ -113,8 +113,9 @@ class Detector:
     def judge(
         self, pieces: Iterator[Piece], machine: str, id: str, thresholds: Thresholds, alarm: Alarm
     ) -> Iterator[tuple[Prediction, Piece]]:
-        threshold = thresholds.by_id[id]
+        shortest = self.manifest.machines[machine].shortest_seconds
         for piece in pieces:
+            threshold = thresholds.by_id[id] if piece.seconds >= shortest else None
             score = self.scorer(machine).score(piece.features, id) if piece.features else None
             anomalous = None if score is None or threshold is None else score > threshold
             prediction = Prediction(

@@ -37,6 +37,7 @@ class Machine:
     longest_seconds: float
     normals: dict[str, list[float]]  # each ID's held-out scores: the thresholds for any rate
     thresholds: dict[str, float | None]  # those for the default rate, for the reader
+    shortest_seconds: float = 0  # that gets a verdict
 
 
 @dataclass(frozen=True, kw_only=True)

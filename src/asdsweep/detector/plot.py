@@ -105,4 +105,4 @@ def _draw_scores(axes: Axes, predictions: Sequence[Prediction], oddest: Predicti
             minutes, 0, 1, alarms, color=ANOMALOUS, alpha=0.15, transform=across, label="alarm"
         )
     axes.set(xlabel="minutes", ylabel="score")
-    axes.legend(loc="upper left", ncols=4)
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, frameon=False)

@@ -92,8 +92,7 @@ class _Batch:
         self.thresholds = {
             m: detector.thresholds(m, request.false_alarm_rate) for m in detector.machines
         }
-        self.verdicts: Counter[str] = Counter()
-        self.machines: dict[str, None] = {}
+        self.machines: dict[str, Counter[str]] = defaultdict(Counter)  # their verdicts
         self.alarms: list[str] = []
         self.failed = 0
         self._listened: set[Alarm] = set()
@@ -125,8 +124,7 @@ class _Batch:
             except UserError as error:
                 self._fail(f"{short(path)} {error}")
                 continue
-            self.verdicts.update(each.verdict for each in predictions)
-            self.machines[machine] = None
+            self.machines[machine].update(each.verdict for each in predictions)
             yield from ((path, each) for each in predictions)
 
     def _files(self) -> Iterator[Path]:
@@ -170,17 +168,22 @@ class _Batch:
 
     def summarise(self) -> None:
         request, rule = self.request, self.request.alarm
-        if not self.verdicts:
+        verdicts: Counter[str] = sum(self.machines.values(), Counter())
+        if not verdicts:
             return
-        tally = ", ".join(
-            f"{number:,} {verdict}" for verdict, number in self.verdicts.most_common()
-        )
-        say(f"\n{count(self.verdicts.total(), 'piece')}: {tally}.")
+        tally = ", ".join(f"{number:,} {verdict}" for verdict, number in verdicts.most_common())
+        say(f"\n{count(verdicts.total(), 'piece')}: {tally}.")
         for machine in self.machines:
             thresholds = self.thresholds[machine]
             if caveat := thresholds.caveat():
                 say(f"{machine}: {caveat}")
             if None not in thresholds.by_id.values():
+                if self.machines[machine]["no verdict"]:
+                    shortest = self.detector.manifest.machines[machine].shortest_seconds
+                    say(
+                        f"{machine}: no verdict on a clip under {shortest:.2g} s, which would "
+                        "score too high. Record for longer, or train on clips as short."
+                    )
                 seconds = self.detector.manifest.machines[machine].clip_seconds
                 rate = request.false_alarm_rate
                 daily = rule.per_day(rate, seconds)
@@ -190,7 +193,9 @@ class _Batch:
                     "false ones per unit and day."
                 )
         if self.deaf:
-            mend = "" if request.sequence else " If the files follow one another, add --sequence."
+            mend = " If the files follow one another, add --sequence." * (
+                not request.sequence and not verdicts["no verdict"]
+            )
             where = count(self.deaf, "unit" if request.sequence else "recording")
             say(f"No alarm was possible in {where}, with under {rule.k} verdicts.{mend}")
         for alarm in self.alarms:

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from asdsweep.detector.manifest import MANIFEST
 from asdsweep.ensemble.gather import Scope, gather
-from asdsweep.ensemble.save import require_replaceable, save_detector
+from asdsweep.ensemble.save import previous, require_replaceable, save_detector
 from asdsweep.ensemble.select import Rules
 from asdsweep.ensemble.summary import print_summary
 from asdsweep.ensemble.track import track
@@ -20,8 +21,9 @@ def build(scope: Scope, rules: Rules, to: Path) -> Sweep:
     found = gather(scope, rules)
     print_summary(found.ensembles)
     with _lock(scope.out):
+        kept = f", and kept the one before in {short(previous(to))}" * (to / MANIFEST).exists()
         save_detector(to, found.ensembles)
-        say(f"\nSaved the detector in {short(to)}")
+        say(f"\nSaved the detector in {short(to)}{kept}")
         track(found, rules, to)
     predict = f"asdsweep predict {shlex.quote(short(to))} FILE_OR_FOLDER"
     say(f"Next: {predict}   (or: {command('report', scope.out)})")

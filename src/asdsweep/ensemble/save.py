@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 from safetensors.torch import save
 
 from asdsweep.challenge.files import write_official
@@ -21,7 +22,7 @@ _OWN = re.compile(r"\..*|detector\.json|MLmodel|official|(run|mel)-.*\.safetenso
 
 
 def require_replaceable(folder: Path) -> None:
-    for each in (folder, _previous(folder)):
+    for each in (folder, previous(folder)):
         for path in each.iterdir() if each.exists() else ():
             require(
                 (each / MANIFEST).exists() and _OWN.fullmatch(path.name),
@@ -40,8 +41,8 @@ def save_detector(folder: Path, ensembles: Sequence[Ensemble]) -> None:
         write_challenge_files(scratch / "official", ensembles)
         write_mlmodel(scratch)
         if (folder / MANIFEST).exists():
-            shutil.rmtree(_previous(folder), ignore_errors=True)
-            folder.rename(_previous(folder))
+            shutil.rmtree(previous(folder), ignore_errors=True)
+            folder.rename(previous(folder))
         elif folder.exists():
             folder.rmdir()
 
@@ -50,7 +51,7 @@ def write_challenge_files(folder: Path, ensembles: Sequence[Ensemble]) -> list[P
     return write_official(folder, [(e.table, e.scores, e.figures.in_sample) for e in ensembles])
 
 
-def _previous(folder: Path) -> Path:
+def previous(folder: Path) -> Path:
     return folder.with_name(f"{folder.name}.previous")
 
 
@@ -74,10 +75,14 @@ def _save_machine(folder: Path, ensemble: Ensemble) -> Machine:
     table = ensemble.table
     write_scores(folder / f"scores-{table.machine}.csv", table, {"score": ensemble.scores})
     thresholds = ensemble.thresholds()
+    usual = ensemble.members[0].result.run.clip_seconds
+    lengths = [table.clips[row].seconds or usual for row in table.rows("train", "holdout")]
     return Machine(
+        # Less noise averages out of a shorter clip, so it would be flagged for its length alone.
+        shortest_seconds=0.8 * float(np.quantile(lengths, 0.1)),
         ids=tuple(table.ids),
         members=tuple(members),
-        clip_seconds=ensemble.members[0].result.run.clip_seconds,
+        clip_seconds=usual,
         longest_seconds=max(clip.seconds or 0 for clip in table.clips),
         normals={id: sorted(scores) for id, scores in thresholds.normals.items()},
         thresholds=thresholds.by_id,

@@ -24,6 +24,7 @@ from asdsweep.runs.results import Result, labels
 from asdsweep.runs.stand_in import StandInScores
 from asdsweep.scoring.bootstrap import resampled_mauc
 from asdsweep.scoring.calibration import Scale, constant_scale, standard_scale
+from asdsweep.scoring.distances import NEED_IDS
 from asdsweep.scoring.metrics import Metrics, evaluate
 from asdsweep.scoring.thresholds import DEFAULT_RATE, Thresholds
 
@@ -57,7 +58,9 @@ class Rules:
         offered = result.run.aggregations
         if self.aggregation:
             return (self.aggregation,) * (self.aggregation in offered)
-        return offered[:1] if self.protocol == "paper" else offered
+        if self.protocol == "paper":
+            return offered[:1]
+        return tuple(name for name in offered if len(result.table.ids) > 1 or name not in NEED_IDS)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,6 +4,7 @@ import json
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from safetensors import safe_open
 from safetensors.torch import save
@@ -51,7 +52,9 @@ class Checkpoints:
 
 def _read(path: Path) -> MemberState:
     with safe_open(path, "pt") as file:
-        fields = json.loads(file.metadata()["state"]) | {group: {} for group in _GROUPS}
+        plain = json.loads(file.metadata()["state"]).items()
+        fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in plain}
+        fields |= {group: {} for group in _GROUPS}
         for name in file.offset_keys():
             group, key = name.split("/", 1)
             fields[group][key] = file.get_tensor(name).clone()

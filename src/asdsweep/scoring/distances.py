@@ -120,6 +120,8 @@ DISTANCES: dict[str, type[Distance]] = {
     "nearest": Nearest,
 }
 
+NEED_IDS = ("per_id", "subspace")  # with one ID they equal the first
+
 
 def distances(names: tuple[str, ...], size: int, id_count: int) -> nn.ModuleDict:
     found = nn.ModuleDict({name: DISTANCES[name](size, id_count) for name in names})

@@ -64,7 +64,8 @@ class Thresholds:
             )
         if self.pooled:
             return (
-                f"ID {', '.join(self.pooled)}: too few held-out clips each, so the IDs are pooled."
+                f"ID {', '.join(self.pooled)}: too few held-out clips each, so the IDs are pooled. "
+                f"With {self.needed}, an ID gets a sharper threshold of its own."
             )
         return None
 

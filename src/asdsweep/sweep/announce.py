@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from asdsweep.data.clips import Split
 from asdsweep.data.dcase2020 import Dcase2020
@@ -104,6 +105,10 @@ def announce_plan(out: Path, wanted: Sequence[Wanted], plan: Plan, resources: Re
         )
 
 
+def _flat(config: dict[str, Any]) -> dict[str, Any]:
+    return config | {f"model.{k}": v for k, v in config["model"].items() if k not in config}
+
+
 def _without_effect(wanted: Sequence[Wanted]) -> list[str]:
     """Say where swept keys lead to the same run."""
     sharing = defaultdict(list)
@@ -111,13 +116,13 @@ def _without_effect(wanted: Sequence[Wanted]) -> list[str]:
         sharing[each.spec.key].append(each)
     notes: dict[str, None] = {}
     for first, *others in sharing.values():
-        config = first.trial.config
+        config = _flat(first.trial.config)
         keys = [
             key
             for key, value in config.items()
             if key != "aggregation"
             and not isinstance(value, dict)
-            and any(other.trial.config.get(key) != value for other in others)
+            and any(_flat(other.trial.config).get(key) != value for other in others)
         ]
         if keys:
             one_id = len(first.table.ids) == 1

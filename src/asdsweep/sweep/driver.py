@@ -98,6 +98,14 @@ def _conclude(runner: Runner, ensemble: bool) -> None:
     print_leaderboard(out, results, _SHOWN)
     if stopped := set(sweep.pruned) - {result.entry.run for result in results}:
         say(f"Halving stopped {count(len(stopped), 'run')}. The sweep without it continues them.")
+        swept = dict(
+            zip(
+                (e.run for e in sweep.entries),
+                labels([e.settings for e in sweep.entries]),
+                strict=True,
+            )
+        )
+        say(f"It finished: {'; '.join(dict.fromkeys(swept[r.entry.run] for r in results))}.")
     print_paper_table(out, sweep)
     if runner.unsynced:
         raise runner.unsynced
@@ -106,7 +114,7 @@ def _conclude(runner: Runner, ensemble: bool) -> None:
         from asdsweep.ensemble.gather import Scope
         from asdsweep.ensemble.select import Rules
 
-        build(Scope(out=out), Rules(), out / "ensemble")
+        build(Scope(out=out, sweep=sweep.name), Rules(), out / "ensemble")
     else:
         say(f"\nNext: {command('ensemble', out)}   (or browse the runs: {command('ui', out)})")
     names = labels([result.entry.settings for result in results])

@@ -45,7 +45,7 @@ def has_compiler() -> bool:
 def tune_memory() -> None:
     """Keep a step's buffers in huge pages that glibc doesn't hand back between steps."""
     if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_max, size = -1, -4, 1 << 28
+        trim_threshold, mmap_max, size = -1, -4, 1 << 29
         libc = ctypes.CDLL(None)
         libc.mallopt(mmap_max, 0)
         libc.mallopt(trim_threshold, 2 * size)
