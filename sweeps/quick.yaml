@@ -3,5 +3,5 @@ hydra:
   sweeper:
     steps:
       gaussian mean: {model: gaussian, model.pooling: mean}
-      gaussian rank: {model: gaussian, model.pooling: rank, model.decay: [0, 0.9, 0.99, 1.02]}
+      gaussian rank: {model: gaussian, model.pooling: rank, model.rank_decay: [0, 0.9, 0.99, 1.02]}
       gaussian modulation: {model: gaussian, model.pooling: modulation}

@@ -4,4 +4,4 @@ model:
   _target_: asdsweep.models.gaussian.Gaussian
   name: gaussian
   pooling: mean # or rank, modulation
-  decay: 0.95 # for rank: below 1 weighs the loud frames, above 1 the quiet ones
+  rank_decay: 0.95 # for rank: below 1 weighs the loud frames, above 1 the quiet ones

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from asdsweep.errors import UserError
+from asdsweep.errors import GOES_ON, UserError
 from asdsweep.options import parse
 from asdsweep.terminal import printable
 
@@ -46,5 +46,5 @@ def _plain_errors() -> Iterator[None]:
             )
         )
     except KeyboardInterrupt:
-        print("\nInterrupted. Finished work is kept; the same command goes on.", file=sys.stderr)
+        print(f"\nInterrupted. {GOES_ON}", file=sys.stderr)
         sys.exit(130)

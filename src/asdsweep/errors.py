@@ -1,5 +1,8 @@
 """Errors that a user can mend."""
 
+GOES_ON = "Finished work is kept; the same command goes on."
+UNFINISHED = "no run of that sweep has finished. Run it again to finish it."
+
 
 class UserError(Exception):
     """Names a cause and its mend. The command line prints it without a traceback."""

@@ -4,7 +4,7 @@ import sys
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
-from asdsweep.errors import require
+from asdsweep.errors import UNFINISHED, require
 
 if TYPE_CHECKING:
     from asdsweep.ensemble.gather import Scope
@@ -33,7 +33,7 @@ def leaderboard(options: Namespace) -> None:
     from asdsweep.runs.sweeps import choose_entries
 
     results = current(read_results(options.out, choose_entries(options.out, options.sweep)[1]))
-    require(results, "no run of that sweep has finished. Run it again to finish it.")
+    require(results, UNFINISHED)
     print_leaderboard(options.out, results)
     if options.csv:
         write_leaderboard(options.csv, results)

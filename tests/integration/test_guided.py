@@ -1,13 +1,15 @@
 """Sweeps that labels steer: halving and searches."""
 
+import json
 from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import cli, mlflow_runs, results, small_dcase, studies, sweep
+from helpers import cli, mlflow_runs, results, small_dcase, sound, studies, sweep, table_of
 
 from asdsweep.ensemble.select import Rules, select
+from asdsweep.runs.checkpoints import Checkpoints
 from asdsweep.runs.guide import guiding, guiding_figure
 from asdsweep.runs.rungs import read_rungs
 from asdsweep.runs.sweeps import read_sweeps
@@ -20,7 +22,7 @@ LEFT_OUT = "leave out the third of the clips"
 def test_halving_finishes_the_best_and_a_full_sweep_continues_the_rest(tmp_path):
     root, out = small_dcase(tmp_path / "data"), tmp_path / "outputs"
     printed = sweep(root, out, *GRID, "halving=true")
-    for stage in ("16 runs up to epoch 2: 16 to", "4 runs up to epoch 5: 4 to", "3 runs: 3 to"):
+    for stage in ("16 runs up to epoch 1: 16 to", "4 runs up to epoch 3: 4 to", "3 runs: 3 to"):
         assert stage in printed
     entries = read_sweeps(out)[-1].entries
     rungs = {entry.run: read_rungs(out, entry.run, entry.table) for entry in entries}
@@ -31,8 +33,8 @@ def test_halving_finishes_the_best_and_a_full_sweep_continues_the_rest(tmp_path)
         (r.info.status, r.data.tags.get("pruned_at_epoch"), "auc" in r.data.metrics) for r in runs
     )
     assert states == {
-        ("KILLED", "2", False): 12,
-        ("KILLED", "5", False): 1,
+        ("KILLED", "1", False): 12,
+        ("KILLED", "3", False): 1,
         ("FINISHED", None, True): 3,
     }
     assert Counter(trial.state.name for trial in studies(out)[0].trials) == {
@@ -45,7 +47,7 @@ def test_halving_finishes_the_best_and_a_full_sweep_continues_the_rest(tmp_path)
     assert sweep(root, out, *GRID, "halving=true").count(" 0 to train") == 3
     assert len(studies(out)[0].trials) == 16
 
-    assert Counter(path.stem for path in out.glob("checkpoints/*/*")) == {"2": 12, "5": 1}
+    assert Counter(path.stem for path in out.glob("checkpoints/*/*")) == {"1": 12, "3": 1}
     sweep(root, out, *GRID)
     assert [(r.info.status, "pruned_at_epoch" in r.data.tags) for r in mlflow_runs(out)] == [
         ("FINISHED", False)
@@ -54,6 +56,47 @@ def test_halving_finishes_the_best_and_a_full_sweep_continues_the_rest(tmp_path)
     sweep(root, tmp_path / "whole", *GRID)
     for continued, whole in zip(results(out), results(tmp_path / "whole"), strict=True):
         assert continued.folder.weights.read_bytes() == whole.folder.weights.read_bytes()
+
+
+def test_halving_names_a_diverged_run_and_ranks_no_run_by_a_later_epoch(tmp_path):
+    root, out = small_dcase(tmp_path / "data"), tmp_path / "outputs"
+    words = *TINY, "loss=mse", "C=0,1,2,3,4,5,6,7,8,9,10,11,12,3e38", "epochs=17", "halving=true"
+    for _ in range(2):
+        with pytest.raises(SystemExit, match=r"1 run diverged: fan idcae C=3e\+38"):
+            sweep(root, out, *words)
+        sound(root / "fan/test/normal_id_00_new.wav")
+    (run,) = mlflow_runs(out, "params.C = '3e+38'")
+    assert run.info.status == "FAILED"
+    rungs = [json.loads(path.read_text()) for path in out.glob("rungs/*/*")]
+    assert all(len(rung["losses"]) <= rung["epoch"] for rung in rungs)
+
+
+def test_members_that_another_sweep_took_further_lose_no_epoch(tmp_path, monkeypatch):
+    root, words = small_dcase(tmp_path / "data"), (*TINY, "epochs=6")
+    written, write = [], Checkpoints.write
+
+    def stop_at(epoch):
+        def watched(self, states):
+            write(self, states)
+            written.extend(state.epochs for state in states)
+            if states[0].epochs == epoch:
+                raise KeyboardInterrupt
+
+        monkeypatch.setattr(Checkpoints, "write", watched)
+
+    for grid, epoch in (("C=0,5", 2), ("C=0", 5)):
+        stop_at(epoch)
+        with pytest.raises(SystemExit):
+            sweep(root, "out", *words, grid)
+    stop_at(None)
+    sweep(root, "out", *words, "C=0,5")
+    assert sorted(written) == sorted([1, 2, 3, 4, 5, 6] * 2)
+
+
+def test_with_one_fault_for_each_id_stand_ins_guide():
+    table = table_of(np.arange(25) % 5, ["test"] * 25, np.arange(25) < 5)
+    assert table.measurable
+    assert not guiding(table).any()
 
 
 def test_a_search_stays_in_bounds_and_is_replayed_for_free(tmp_path):
@@ -79,7 +122,9 @@ def test_a_search_stays_in_bounds_and_is_replayed_for_free(tmp_path):
     printed = sweep(root, out, *space, "trials=10")
     assert (printed.count(" 0 to train"), printed.count("2 runs: 2 to train")) == (2, 1)
     assert len(studies(out)[0].trials) == 10
-    assert LEFT_OUT in cli("ensemble")
+    sweep(root, out, *space, "trials=4")
+    printed = cli("ensemble")
+    assert (LEFT_OUT in printed, "from 10 runs" in printed) == (True, True)
     cli("report")
 
 

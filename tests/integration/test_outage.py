@@ -41,8 +41,23 @@ def test_an_outage_loses_no_run_and_shows_no_password(tmp_path, broken_server, c
     assert len(mlflow_runs(tmp_path / "outputs")) == 1
 
 
-def test_a_databases_password_is_hidden_too(monkeypatch):
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", "nosuchdb://ana:s3cret@127.0.0.1/runs")
-    message = cli_error("run", *QUICK, *SMALL_DEMO, "machine=fan")
-    assert "ana:***@127.0.0.1" in message
-    assert "s3cret" not in message
+@pytest.mark.parametrize("address", ["ana:s3cret@127.0.0.1/runs", "127.0.0.1/?password=s3cret"])
+def test_a_databases_password_is_hidden_too(monkeypatch, address):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f" nosuchdb://{address}")
+    message = cli_error("run", *SMALL_DEMO, "machine=fan", "model=gaussian")
+    assert ("***" in message, "s3cret" in message) == (True, False)
+
+
+def test_two_outs_on_one_store_keep_their_own_runs(tmp_path, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/team.db")
+    for out, clips in (("ana", 6), ("ben", 7), ("ana", 6)):
+        cli(
+            "run",
+            *SMALL_DEMO,
+            "machine=fan",
+            "model=gaussian",
+            f"out={out}",
+            f"data.test_clips={clips}",
+        )
+    assert len({run.data.tags["data.fingerprint"] for run in mlflow_runs(tmp_path / "ana")}) == 2
+    assert not (tmp_path / "mlruns").exists()

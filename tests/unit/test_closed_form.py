@@ -8,6 +8,7 @@ from scipy import linalg, signal
 from sklearn.covariance import OAS
 from sklearn.neighbors import NearestNeighbors
 
+from asdsweep.data.spectrograms import Spectrograms
 from asdsweep.ensemble.select import Rules, select
 from asdsweep.models.gaussian import Gaussian, modulation, rank_weighted
 from asdsweep.models.spec import spec_of
@@ -47,8 +48,21 @@ def test_each_distance_equals_scikit_learns():
 def test_rank_pooling_equals_its_formula(decay, frames):
     clip = np.random.default_rng(frames).normal(-40, 9, (frames, 3)).astype("f4")
     expected = np.average(-np.sort(-clip, axis=0), 0, decay ** np.arange(frames))
-    found = rank_weighted(torch.from_numpy(clip)[None], decay)[0]
+    found = rank_weighted(torch.from_numpy(clip)[None], decay, frames)[0]
     np.testing.assert_allclose(found, expected, rtol=1e-4)
+
+
+@pytest.mark.parametrize("decay", [0, 0.9, 0.99, 1.02])
+def test_rank_pooling_takes_no_length_for_a_fault(decay):
+    torch.manual_seed(0)
+    model = Gaussian(name="gaussian", pooling="rank", rank_decay=decay).build(16, 1)
+
+    def noise(frames):
+        return Spectrograms.of(list(torch.randn(80, frames, 16)), torch.zeros(80).long(), 1)
+
+    usual = model.calibrate(noise(300))["mahalanobis"].median()
+    for frames in (250, 600):
+        assert model.score(noise(frames))["mahalanobis"].median() < 1.5 * usual
 
 
 def test_modulation_is_welchs_spectrum_of_each_envelope():
@@ -65,7 +79,7 @@ def test_modulation_hears_a_changed_rhythm_that_the_mean_cannot():
     clips[-1] = clips[-1][torch.randperm(96, generator=generator)]
     ratios = {}
     for pooling in ("mean", "modulation"):
-        vectors = Gaussian(name="gaussian", pooling=pooling).pool(clips)
+        vectors = Gaussian(name="gaussian", pooling=pooling).build(16, 1).pool(clips)
         distance, ids = DISTANCES["mahalanobis"](vectors.shape[1], 1), torch.zeros(41).long()
         normal = cross_fit(distance, vectors[:40], ids[:40]).max()
         ratios[pooling] = distance(vectors[40:], ids[40:]) / normal
@@ -75,7 +89,7 @@ def test_modulation_hears_a_changed_rhythm_that_the_mean_cannot():
 @pytest.mark.parametrize("pooling", ["mean", "rank", "modulation"])
 @pytest.mark.parametrize(("clips", "ids"), [(1, 1), (2, 1), (3, 3), (5, 2), (30, 3)])
 def test_any_few_clips_give_finite_scores_that_survive_saving(pooling, clips, ids, tmp_path):
-    settings = Gaussian(name="gaussian", pooling=pooling, decay=0.9)
+    settings = Gaussian(name="gaussian", pooling=pooling, rank_decay=0.9)
     model, new = settings.build(16, ids), random_clips(ids=ids, seed=1)
     scores = model.calibrate(random_clips(clips, ids=ids)), model.score(new)
     assert all(values.isfinite().all() for each in scores for values in each.values())

@@ -135,6 +135,14 @@ def test_a_member_that_diverges_leaves_the_others_alone():
     assert_same(found, expected)
 
 
+def test_diverging_after_a_pause_gives_no_healthy_model():
+    clips, settings = random_clips(), idcae(loss="mse", epochs=9, settle=True, windows_per_clip=500)
+    (paused,) = fit([settings.briefly(1)], clips, 0, CPU)
+    assert paused.state.kept
+    (fitted,) = fit([replace(settings, C=3e38)], clips, 0, CPU, states=[paused.state])
+    assert fitted.model.score(clips)["mse"].isnan().all()
+
+
 def test_early_stopping_keeps_the_best_epoch():
     settings = idcae(epochs=60, validation=0.25, patience=2, learning_rate=0.05, alpha=1.0)
     saved = []

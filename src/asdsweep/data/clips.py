@@ -12,6 +12,7 @@ import numpy as np
 from asdsweep.storage import fingerprint
 
 MIN_FAULTS = 5  # recordings of one machine, for an AUC and its five folds
+MIN_CROSS_FITTED = 3  # training clips of an ID, so that two are left to fit on
 
 Split = Literal["train", "holdout", "test"]
 Edition = Literal["2020", "2021", "2022"]  # of the challenge's rules; 2022's hold until 2025
@@ -113,7 +114,7 @@ class ClipTable:
         Cross-fitted training clips count, unless cut from a recording that the fit has heard.
         """
         train = self.rows("train") if cross_fitted else self.rows()
-        others = np.bincount(self.id_index[train], minlength=len(self.ids)) > 1
+        others = np.bincount(self.id_index[train], minlength=len(self.ids)) >= MIN_CROSS_FITTED
         whole = [r for r in train if self.clips[r].start is None and others[self.id_index[r]]]
         return np.union1d(self.rows("holdout"), whole).astype(int)
 

@@ -30,11 +30,11 @@ def build(scope: Scope, rules: Rules, to: Path) -> Sweep:
     return found.sweep
 
 
-def save_first(out: Path) -> None:
+def save_first(out: Path, sweep: str) -> None:
     """Something to use while a sweep's networks train. It replaces no detector."""
     with _lock(out):
         if not (to := out / "ensemble").exists():
-            save_detector(to, gather(Scope(out=out), Rules()).ensembles)
+            save_detector(to, gather(Scope(out=out, sweep=sweep), Rules()).ensembles)
             say(f"  Saved a first detector in {short(to)}, from the closed-form runs")
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from asdsweep.ensemble.select import Ensemble, Rules, select
-from asdsweep.errors import require
+from asdsweep.errors import UNFINISHED, require
 from asdsweep.runs.results import Result, current, read_results
 from asdsweep.runs.sweeps import Sweep, choose_entries, guided_tables, read_sweeps
 from asdsweep.terminal import count, say
@@ -58,7 +58,7 @@ def gather(scope: Scope, rules: Rules) -> Gathered:
     model = scope.model or ("idcae" if rules.protocol == "paper" and not scope.runs else None)
     usable = {machine: _usable(results, table, model) for machine, table in tables.items()}
     models = ", ".join(sorted({result.run.params["model"] for result in results}))
-    require(results, "no run of that sweep has finished. Run it again to finish it.")
+    require(results, UNFINISHED)
     require(
         any(usable.values()), f"no usable {model or 'finished'} run. The runs are of: {models}."
     )

@@ -163,7 +163,7 @@ def select(
         table=table,
         runs=len(results),
         basis=basis,
-        guided=guided,
+        guided=guided and bool(guiding(table).any()),
         members=[candidates[row] for row in choice.members],
         weights=choice.weights,
         evidence=evidence.of(choice.members),

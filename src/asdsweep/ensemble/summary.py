@@ -101,6 +101,8 @@ def notes(ensemble: Ensemble) -> list[str]:
 def _noise(ensemble: Ensemble) -> str:
     own, single = ensemble.resampled
     (low, high), (least, most) = interval(own), interval(own - single)
+    if low == high:
+        return "The test clips are too few or too easy for an interval."
     line = f"95% interval of the cross-validated mAUC: {percent(low)} to {percent(high)}."
     gain = f" Against the best single run: {100 * least:+.2f} to {100 * most:+.2f}"
     return line + (gain + (", so it may be noise." if least <= 0 <= most else ".")) * bool(

@@ -12,11 +12,11 @@ from torch.nn import functional
 from asdsweep.errors import require, require_positive
 from asdsweep.models.family import Model, Profiled, Scores
 from asdsweep.models.network import Network, Objective, Scaler
-from asdsweep.scoring.distances import distances
+from asdsweep.scoring.distances import DISTANCES, distances
 
 _KERNEL, _PROJECTION = 3, 128
 _KINDS = 6  # of augmentation; the first leaves the sound as it is
-_DISTANCES = ("nearest", "mahalanobis", "per_id", "subspace")
+_DISTANCES = tuple(dict.fromkeys(["nearest", *DISTANCES]))
 
 
 @dataclass(frozen=True, kw_only=True)

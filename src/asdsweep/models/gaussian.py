@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from asdsweep.data.spectrograms import Spectrograms
 from asdsweep.errors import require
 from asdsweep.models.family import Family, Model, Profiled, Scores
 from asdsweep.scoring.distances import DISTANCES, distances
@@ -19,12 +20,13 @@ _BANDS, _RATES, _SPAN = 64, 4, 32  # of the modulation spectrum; its window is i
 class Gaussian(Family):
     frames: int = 2
     pooling: Literal["mean", "rank", "modulation"]
-    decay: float | None = None  # of the weights from rank to rank
+    rank_decay: float | None = None  # of the weights from rank to rank
 
     def __post_init__(self) -> None:
         require(
-            self.pooling != "rank" or (self.decay is not None and 0 <= self.decay < math.inf),
-            f"model.decay={self.decay} must be a number from 0 up.",
+            self.pooling != "rank"
+            or (self.rank_decay is not None and 0 <= self.rank_decay < math.inf),
+            f"model.rank_decay={self.rank_decay} must be a number from 0 up.",
         )
 
     @property
@@ -32,34 +34,45 @@ class Gaussian(Family):
         return tuple(DISTANCES)
 
     def for_ids(self, id_count: int) -> Self:
-        return self if self.pooling == "rank" else replace(self, decay=None)
+        return self if self.pooling == "rank" else replace(self, rank_decay=None)
 
     def build(self, mels: int, id_count: int) -> Model:
         return Pooled(self, mels, id_count)
 
-    def pool(self, clips: Tensor) -> Tensor:
-        """(clips, frames, mels) in dB -> (clips, size)."""
-        if self.pooling == "rank":
-            return rank_weighted(clips, self.decay or 0)
-        return modulation(clips) if self.pooling == "modulation" else clips.mean(dim=1)
-
 
 class Pooled(Profiled):
+    length: Tensor  # the median training clip's
+
     def __init__(self, settings: Gaussian, mels: int, id_count: int) -> None:
         super().__init__(mels, id_count)
-        self.pool = settings.pool
+        self.settings = settings
+        self.register_buffer("length", torch.tensor(settings.frames))
         size = self.pool(torch.zeros(1, settings.frames, mels)).shape[1]
         self.distances = distances(settings.aggregations, size, id_count)
+
+    def calibrate(self, train: Spectrograms) -> Scores:
+        self.length.copy_(train.lengths.median())
+        return super().calibrate(train)
+
+    def pool(self, clips: Tensor) -> Tensor:
+        """(clips, frames, mels) in dB -> (clips, size)."""
+        if self.settings.pooling == "rank":
+            return rank_weighted(clips, self.settings.rank_decay or 0, int(self.length))
+        return modulation(clips) if self.settings.pooling == "modulation" else clips.mean(dim=1)
 
     def describe(self, clips: Tensor, ids: Tensor) -> tuple[Scores, Tensor]:
         return {}, self.pool(clips)
 
 
-def rank_weighted(clips: Tensor, decay: float) -> Tensor:
-    """Each band's t-th loudest frame weighs decay ** t: 0 is the maximum, and 1 the mean."""
-    ranks = torch.arange(clips.shape[1], device=clips.device)
-    weights = torch.xlogy(ranks, decay).softmax(dim=0)
-    return clips.mT.contiguous().sort(descending=True).values @ weights
+def rank_weighted(clips: Tensor, decay: float, length: int) -> Tensor:
+    """Each band's t-th loudest frame weighs decay ** t: 0 is the maximum, and 1 the mean.
+
+    Ranks are stretched to `length` frames, or a clip's length would pass for a fault.
+    """
+    ranked = clips.mT.contiguous().sort(descending=True).values
+    if clips.shape[1] != length:
+        ranked = functional.adaptive_avg_pool1d(ranked, length)
+    return ranked @ torch.xlogy(torch.arange(length, device=clips.device), decay).softmax(dim=0)
 
 
 def modulation(clips: Tensor) -> Tensor:

@@ -49,6 +49,11 @@ def write_sweep(out: Path, sweep: Sweep) -> None:
     write_record(out / "sweeps" / f"{sweep.name}.json", sweep)
 
 
+def saved_entries(out: Path, name: str) -> tuple[Entry, ...]:
+    path = out / "sweeps" / f"{name}.json"
+    return read_record(path, Sweep).entries if path.exists() else ()
+
+
 def read_sweeps(out: Path) -> list[Sweep]:
     """The last invoked comes last."""
     sweeps = [read_record(path, Sweep) for path in (out / "sweeps").glob("*.json")]

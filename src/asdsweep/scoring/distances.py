@@ -8,6 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from asdsweep.data.clips import MIN_CROSS_FITTED
+
 _FOLDS = 10
 _NEIGHBOURS = 2
 _TINY = 1e-12
@@ -154,10 +156,10 @@ def cross_fit(distance: Distance, vectors: Tensor, ids: Tensor) -> Tensor:
     A fold is a stretch of an ID's clips, since neighbours in time are more alike than new clips.
     """
     distance.fit(vectors, ids)
-    scores = distance(vectors, ids)  # kept for an ID's only clip
+    scores = distance(vectors, ids)  # kept for an ID with too few clips
     folds = torch.full_like(ids, -1)
     for id in ids.unique():
-        if (clips := int((ids == id).sum())) > 1:
+        if (clips := int((ids == id).sum())) >= MIN_CROSS_FITTED:
             folds[ids == id] = torch.arange(clips, device=ids.device) * _FOLDS // clips
     for fold in folds[folds >= 0].unique():
         out = folds == fold

@@ -9,6 +9,7 @@ from asdsweep.models.network import Network
 from asdsweep.papers.tables import print_paper_table
 from asdsweep.runs.leaderboard import print_leaderboard
 from asdsweep.runs.results import labels, read_results
+from asdsweep.runs.rungs import read_rungs
 from asdsweep.sweep.announce import announce_data, announce_sweep
 from asdsweep.sweep.grid import MAX_TRIALS, Space
 from asdsweep.sweep.halving import halve
@@ -65,7 +66,7 @@ def run_grid(setup: Setup, trials: Sequence[Trial], halving: bool) -> Runner:
         from asdsweep.ensemble.build import save_first  # bad input needn't wait for MLflow
 
         with suppress(UserError):  # the sweep's end names the cause
-            save_first(setup.out)
+            save_first(setup.out, runner.sweep.name)
     if halving:
         runner.prune(halve(setup.out, wanted, runner.train))
     else:
@@ -96,16 +97,17 @@ def _conclude(runner: Runner, ensemble: bool) -> None:
     out, sweep = runner.setup.out, runner.sweep
     results = read_results(out, sweep.entries)
     print_leaderboard(out, results, _SHOWN)
-    if stopped := set(sweep.pruned) - {result.entry.run for result in results}:
-        say(f"Halving stopped {count(len(stopped), 'run')}. The sweep without it continues them.")
-        swept = dict(
-            zip(
-                (e.run for e in sweep.entries),
-                labels([e.settings for e in sweep.entries]),
-                strict=True,
-            )
-        )
-        say(f"It finished: {'; '.join(dict.fromkeys(swept[r.entry.run] for r in results))}.")
+    swept = labels([entry.settings for entry in sweep.entries])
+    names = {e.run: f"{e.machine} {name}" for e, name in zip(sweep.entries, swept, strict=True)}
+    finished = dict.fromkeys(result.entry.run for result in results)
+    diverged = {result.entry.run for result in results if result.scored.diverged}
+    if pruned := [
+        entry for entry in sweep.entries if entry.run in set(sweep.pruned) - set(finished)
+    ]:
+        say(f"Halving finished {'; '.join(names[run] for run in finished)}.")
+        number = count(len({entry.run for entry in pruned}), "run")
+        say(f"It pruned {number}. The sweep without it continues them.")
+        diverged |= {e.run for e in pruned if read_rungs(out, e.run, e.table)[-1].figure is None}
     print_paper_table(out, sweep)
     if runner.unsynced:
         raise runner.unsynced
@@ -117,12 +119,5 @@ def _conclude(runner: Runner, ensemble: bool) -> None:
         build(Scope(out=out, sweep=sweep.name), Rules(), out / "ensemble")
     else:
         say(f"\nNext: {command('ensemble', out)}   (or browse the runs: {command('ui', out)})")
-    names = labels([result.entry.settings for result in results])
-    diverged = {
-        result.entry.run: f"{result.entry.machine} {name}"
-        for result, name in zip(results, names, strict=True)
-        if result.scored.diverged
-    }
-    require(
-        not diverged, f"{count(len(diverged), 'run')} diverged: {'; '.join(diverged.values())}."
-    )
+    listed = "; ".join(name for run, name in names.items() if run in diverged)
+    require(not diverged, f"{count(len(diverged), 'run')} diverged: {listed}.")

@@ -7,11 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from asdsweep.models.network import Network
+from asdsweep.runs.checkpoints import Checkpoints
 from asdsweep.runs.run import RunFolder
 from asdsweep.runs.rungs import read_rungs
 from asdsweep.sweep.prepare import Wanted
 
-FACTOR = 4  # of the epochs from rung to rung, and of the runs that stay
+RUNGS = (32, 8)  # runs are ranked at these fractions of their epochs
+FACTOR = 4  # by which each rung cuts the runs
 FINALISTS = 3  # as many as an ensemble takes
 
 
@@ -20,7 +22,7 @@ def halve(
 ) -> set[str]:
     """Train the finalists to the end. Returns the runs that were stopped."""
     alive = {(each.spec.key, each.table.key): each for each in wanted}
-    for divisor in (FACTOR**2, FACTOR):
+    for divisor in RUNGS:
         fields = defaultdict(list)
         for each in alive.values():
             if (paused := _paused(out, each, divisor)) is not None:
@@ -37,12 +39,13 @@ def halve(
 
 
 def _paused(out: Path, wanted: Wanted, divisor: int) -> Wanted | None:
-    """The run up to this rung; None if it needn't compete, having no more to train."""
+    """The run up to this rung; None if it can't compete there, being past it or closed-form."""
     if not isinstance(wanted.model, Network):
         return None
     paused = replace(wanted, pause=math.ceil(wanted.model.epochs / divisor))
-    trained = RunFolder.of(out, wanted.spec.key).path.exists() and not paused.done(out)
-    return None if trained or paused.pause == wanted.model.epochs else paused
+    key, pause = wanted.spec.key, paused.pause or 0
+    past = RunFolder.of(out, key).path.exists() or Checkpoints(out, [key]).epoch > pause
+    return None if (past and not paused.done(out)) or pause == wanted.model.epochs else paused
 
 
 def _figure(out: Path, paused: Wanted) -> float:

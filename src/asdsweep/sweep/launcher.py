@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
 from pathlib import Path
 
+import torch
 from hydra.core.plugins import Plugins
 from hydra.types import HydraContext, TaskFunction
 from omegaconf import DictConfig
 from submitit.core.utils import FailedJobError, FailedSubmissionError, UncompletedJobError
 
-from asdsweep.errors import UserError
+from asdsweep.errors import GOES_ON, UserError
 from asdsweep.sweep.grid import literal, quoted
 from asdsweep.sweep.resources import Cluster
 from asdsweep.terminal import short
 
 _GPU_KEYS = ("gpus_per_node", "gpus_per_task", "gres")
-_AGAIN = "Finished work is kept; the same command goes on."
 
 
 class Launcher:
@@ -53,10 +53,12 @@ class Launcher:
             raise
         except BrokenExecutor as error:
             raise UserError(
-                f"a worker was killed. If memory ran out, lower compute.processes. {_AGAIN}"
+                f"a worker was killed. If memory ran out, lower compute.processes. {GOES_ON}"
             ) from error
+        except (MemoryError, torch.OutOfMemoryError) as error:
+            raise UserError(f"memory ran out. Lower compute.cohort_size. {GOES_ON}") from error
         except (FailedJobError, FailedSubmissionError, UncompletedJobError) as error:
             cause = " ".join(str(error).split())[:300]
             raise UserError(
-                f"Slurm failed: {cause}\nThe logs are in {short(self._out / 'jobs')}. {_AGAIN}"
+                f"Slurm failed: {cause}\nThe logs are in {short(self._out / 'jobs')}. {GOES_ON}"
             ) from error

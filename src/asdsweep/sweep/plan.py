@@ -20,7 +20,7 @@ from asdsweep.training.sampler import Sampler, split_validation
 
 _LARGEST_COHORT = {"cpu": 6, "cuda": 48}
 _COHORT_OVERHEAD = {"cpu": 0.6, "cuda": 18}  # a step's fixed cost, in members
-_REPAYS_COMPILING = {"cpu": 4e6, "cuda": 3e8}  # windows that one process trains in one shape
+_REPAYS_COMPILING = {"cpu": 3e6, "cuda": 3e8}  # windows that one process trains in one shape
 _BYTES_PER_VALUE = 40  # that a member needs on a GPU for each value of a batch
 SCORING_COST = 0.5  # of a window, against training on it
 

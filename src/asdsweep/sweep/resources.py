@@ -9,7 +9,7 @@ import torch
 from asdsweep.errors import require, require_positive
 from asdsweep.training.hardware import Device, Precision, best_device, best_precision, has_compiler
 
-_PROCESS_MEMORY = 1 << 30
+_PROCESS_MEMORY = 2 << 30  # of the total, so that a plan is the same however busy the computer
 _SMALL_GPU = 8 << 30  # what a cluster's GPU is taken to have
 
 
@@ -72,7 +72,7 @@ class Resources:
         gpus = self.device == "cuda" and torch.cuda.device_count()
         if fixed := self.compute.processes or (self.cluster.jobs if self.cluster else gpus):
             return range(fixed, fixed + 1)
-        room = max(1, psutil.virtual_memory().available // _PROCESS_MEMORY)
+        room = max(1, psutil.virtual_memory().total // _PROCESS_MEMORY)
         return range(min(self.cores, room), 0, -1)
 
     def threads(self, processes: int) -> int:

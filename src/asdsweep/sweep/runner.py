@@ -8,7 +8,7 @@ from time import time
 from typing import TYPE_CHECKING
 
 from asdsweep.errors import TrackingError
-from asdsweep.runs.sweeps import Kind, Sweep, write_sweep, write_table
+from asdsweep.runs.sweeps import Kind, Sweep, saved_entries, write_sweep, write_table
 from asdsweep.storage import fingerprint
 from asdsweep.sweep.announce import announce_plan
 from asdsweep.sweep.job import write_job, write_progress
@@ -42,6 +42,7 @@ class Runner:
         self.setup = setup
         self.unsynced: Exception | None = None  # why the last sync failed
         self.sweep = Sweep(name=name, preset=setup.preset, kind=kind, invoked=time(), entries=())
+        self._earlier = saved_entries(setup.out, name) if kind == "search" else ()
 
     @cached_property
     def _tracker(self) -> "Tracker":
@@ -53,7 +54,10 @@ class Runner:
         for table in {each.table.key: each.table for each in wanted}.values():
             write_table(self.setup.out, table)
         self.sweep = replace(self.sweep, entries=(*self.sweep.entries, *(w.entry for w in wanted)))
-        write_sweep(self.setup.out, self.sweep)
+        # A search that is replayed, or repeated with fewer trials, keeps the later ones.
+        made = self.sweep.entries
+        later = (entry for entry in self._earlier if entry not in made)
+        write_sweep(self.setup.out, replace(self.sweep, entries=(*made, *later)))
 
     def prune(self, runs: set[str]) -> None:
         self.sweep = replace(self.sweep, pruned=tuple(sorted(runs)))

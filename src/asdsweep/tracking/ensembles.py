@@ -20,10 +20,10 @@ def ensemble_run(
     store: Store, sweep: str, table: ClipTable, params: dict[str, str], figures: dict[str, float]
 ) -> str:
     """The same ensemble, built again, is the same run."""
-    client, key = store.client, fingerprint(table.key, params, figures)
+    client, key = store.client, fingerprint(table.key, params, figures, store.tags)
     with store.lock:
         found = client.search_runs([store.experiment], f"tags.`{_KEY}` = '{key}'", max_results=1)
-        tags, name = {"sweep": sweep, _KEY: key}, f"{table.machine} ensemble"
+        tags, name = {"sweep": sweep, _KEY: key} | store.tags, f"{table.machine} ensemble"
         id = (
             found[0] if found else client.create_run(store.experiment, None, tags, name)
         ).info.run_id

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import uuid
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
@@ -42,14 +43,18 @@ class Store:
     def __init__(self, out: Path) -> None:
         self.uri = team_server() or _sqlite(out / "mlflow.db")
         self.lock = FileLock(out / "mlflow.lock")
-        artifacts = None if team_server() else (out / "artifacts").as_uri()
+        database, embedded = out / "mlflow.db", not team_server()
+        in_database = self.uri.startswith(("sqlite", "postgresql", "mysql", "mssql"))
+        artifacts = (out / "artifacts").as_uri()
         with self.lock:  # creating a store twice at once breaks it
-            if artifacts and not (out / "mlflow.db").exists():
-                _create(out / "mlflow.db", artifacts)
+            if embedded and not database.exists():
+                _create(database, artifacts)
             self.client = MlflowClient(self.uri)
-            experiment = self._experiment(artifacts)
-            if artifacts and experiment.artifact_location != artifacts:
-                _repoint(out / "mlflow.db", experiment, artifacts)
+            experiment = self._experiment(artifacts if in_database else None)
+            if embedded and experiment.artifact_location != artifacts:
+                _repoint(database, experiment, artifacts)
+            # On a team's server, each `out` minds only the runs that it made.
+            self.tags = {} if embedded else {"out": _identity(out)}
         self.experiment: str = experiment.experiment_id
 
     def _experiment(self, artifacts: str | None) -> Experiment:
@@ -64,12 +69,19 @@ class Store:
 
     def runs(self) -> Iterator[Run]:
         """Deleted ones too."""
-        token = None
+        token, own = None, "".join(f"tags.{key} = '{value}'" for key, value in self.tags.items())
         while True:
-            page = self.client.search_runs([self.experiment], "", ViewType.ALL, page_token=token)
+            page = self.client.search_runs([self.experiment], own, ViewType.ALL, page_token=token)
             yield from page
             if not (token := page.token):
                 return
+
+
+def _identity(out: Path) -> str:
+    if not (path := out / "id").exists():
+        with staged(path) as scratch:
+            scratch.write_text(uuid.uuid4().hex[:12])
+    return path.read_text()
 
 
 def _sqlite(database: Path) -> str:

@@ -73,7 +73,7 @@ class Tracker:
         return set(finished) - deleted
 
     def _create(self, key: str, sweep: str, name: str, began: float) -> Run:
-        tags = {_RUN: key, "sweep": sweep}
+        tags = {_RUN: key, "sweep": sweep} | self.store.tags
         return self.store.client.create_run(self.store.experiment, milliseconds(began), tags, name)
 
     def _log_pruned(self, run: Run, rungs: Sequence[Rung]) -> None:
@@ -81,7 +81,7 @@ class Tracker:
         figures = [Metric("guide", r.figure, 0, r.epoch) for r in rungs if r.figure is not None]
         figures += _curve("train_loss", last.losses) + as_metrics({"windows_trained": last.windows})
         client.log_batch(id, figures, as_params(last.params))
-        client.set_terminated(id, "KILLED")
+        client.set_terminated(id, "FAILED" if last.figure is None else "KILLED")
         client.set_tag(id, _PRUNED, last.epoch)
 
     def _log(self, run: Run, result: Result) -> None:

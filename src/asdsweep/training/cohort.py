@@ -78,6 +78,9 @@ class Cohort(pl.LightningModule):
             Graphed(self._step) if self.on_gpu and self.settings.static else self._step
         )
 
+    def on_train_end(self) -> None:
+        del self.step, self._take_step  # they refer back to this, and hold a GPU's memory
+
     def on_train_epoch_start(self) -> None:
         self._began = time.perf_counter()
         torch.manual_seed(epoch_seed(self.seed, self.epoch))  # for a network that draws its own
@@ -118,7 +121,7 @@ class Cohort(pl.LightningModule):
                 state,
                 weights=weights[member],
                 moments=adam[member],
-                kept=averaged[member] if averaged else state.kept,
+                kept=averaged[member] if averaged else state.kept if self.settings.patience else {},
                 losses=(*state.losses, losses[member]),
                 validation_losses=(*state.validation_losses, *validation[member : member + 1]),
                 windows=state.windows + self.sampler.windows,

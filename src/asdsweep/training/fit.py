@@ -1,6 +1,7 @@
 """Train a cohort and hand back one model per member."""
 
 import logging
+import math
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -48,6 +49,8 @@ def fit(
         model = settings.build(clips.mels, clips.id_count)
         model.get_submodule("scaler").load_state_dict(cohort.objective.scaler.state_dict())
         model.get_submodule("network").load_state_dict(weights)
+        if not (settings.patience or math.isfinite(state.losses[-1])):
+            model.get_buffer("scaler.mean").fill_(math.nan)  # diverged, whatever its weights
         fitted.append(Fitted(model=model.to(execution.device), state=state))
     return fitted
 

@@ -1,5 +1,6 @@
 """Replay a step as one CUDA graph: on a GPU its small kernels are bound by their launches."""
 
+import gc
 from collections.abc import Callable
 
 import torch
@@ -26,6 +27,7 @@ class Graphed:
             return
         if self._calls == _WARM_UP + 1:
             self._draws = Draws(*(tensor.clone() for tensor in draws))
+            gc.collect()  # freeing an earlier graph would spoil the capture
             with torch.cuda.graph(self._graph, stream=self._stream):
                 self._step(self._draws)
         for buffer, tensor in zip(self._draws, draws, strict=True):
