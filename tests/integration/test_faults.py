@@ -110,11 +110,20 @@ def test_a_stopped_sweep_leaves_no_worker_and_its_last_epoch(
     tmp_path, stop, processes, status, message
 ):
     words = "run", "-m", "C=0,5", "machine=fan", "epochs=100000", *SMALL
-    with start(*words, f"compute.processes={processes}", "compute.compile=false") as process:
+    process = start(
+        *words,
+        f"compute.processes={processes}",
+        "compute.compile=false",
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # `&` ignores it
+    )
+    try:
         wait_until(lambda: len({p.parent for p in tmp_path.glob("*/checkpoints/*/??.*s")}) == 2)
         family = process.children(recursive=True)
         stop(process)
         errors = process.communicate(timeout=60)[1]
+    finally:
+        if process.poll() is None:
+            process.kill()
     assert (process.returncode, message in errors, "Traceback" in errors) == (status, True, False)
     alive = psutil.wait_procs(family, timeout=5)[1]
     assert all(each.status() == psutil.STATUS_ZOMBIE for each in alive)

@@ -22,7 +22,7 @@ LEFT_OUT = "leave out the third of the clips"
 def test_halving_finishes_the_best_and_a_full_sweep_continues_the_rest(tmp_path):
     root, out = small_dcase(tmp_path / "data"), tmp_path / "outputs"
     printed = sweep(root, out, *GRID, "halving=true")
-    for stage in ("16 runs up to epoch 1: 16 to", "4 runs up to epoch 3: 4 to", "3 runs: 3 to"):
+    for stage in ("16 runs up to epoch 2: 16 to", "4 runs up to epoch 5: 4 to", "3 runs: 3 to"):
         assert stage in printed
     entries = read_sweeps(out)[-1].entries
     rungs = {entry.run: read_rungs(out, entry.run, entry.table) for entry in entries}
@@ -33,8 +33,8 @@ def test_halving_finishes_the_best_and_a_full_sweep_continues_the_rest(tmp_path)
         (r.info.status, r.data.tags.get("pruned_at_epoch"), "auc" in r.data.metrics) for r in runs
     )
     assert states == {
-        ("KILLED", "1", False): 12,
-        ("KILLED", "3", False): 1,
+        ("KILLED", "2", False): 12,
+        ("KILLED", "5", False): 1,
         ("FINISHED", None, True): 3,
     }
     assert Counter(trial.state.name for trial in studies(out)[0].trials) == {
@@ -47,7 +47,7 @@ def test_halving_finishes_the_best_and_a_full_sweep_continues_the_rest(tmp_path)
     assert sweep(root, out, *GRID, "halving=true").count(" 0 to train") == 3
     assert len(studies(out)[0].trials) == 16
 
-    assert Counter(path.stem for path in out.glob("checkpoints/*/*")) == {"1": 12, "3": 1}
+    assert Counter(path.stem for path in out.glob("checkpoints/*/*")) == {"2": 12, "5": 1}
     sweep(root, out, *GRID)
     assert [(r.info.status, "pruned_at_epoch" in r.data.tags) for r in mlflow_runs(out)] == [
         ("FINISHED", False)

@@ -1,7 +1,7 @@
 """What users stored with a release must open in every later one. Add folders; change none.
 
-`stored/format-1` came from the demo data with the overrides in its runs' `config.yaml`, less what
-is filled from the records, and with the clips' paths made relative.
+Each came from the demo data with the overrides in its runs' `config.yaml`, less what is filled
+from the records, and with the clips' paths made relative.
 """
 
 import json
@@ -13,6 +13,7 @@ from helpers import REPO, cli, cli_error, mlflow_runs, read_csv
 from asdsweep import Detector
 
 STORED = sorted((REPO / "tests/stored").iterdir())
+OPTIONS = {"format-1": ("--selection", "top"), "format-1-distances": ()}  # of its ensemble
 
 
 @pytest.mark.parametrize("stored", STORED, ids=lambda path: path.name)
@@ -29,12 +30,11 @@ def test_the_detector_gives_its_recorded_score(stored):
 @pytest.mark.parametrize("stored", STORED, ids=lambda path: path.name)
 def test_the_runs_are_tracked_and_give_the_same_ensemble(stored, tmp_path):
     out = shutil.copytree(stored / "out", tmp_path / "outputs")
-    assert "pump, from 3 runs" in cli("ensemble")
-    assert sorted(run.data.params["model"] for run in mlflow_runs(out)) == [
-        "baseline",
-        "idcae",
-        "wavenet",
-    ]
+    records = [json.loads(path.read_text()) for path in out.glob("runs/*/run.json")]
+    assert f"pump, from {len(records)} runs" in cli("ensemble", *OPTIONS[stored.name])
+    assert sorted(run.data.params["model"] for run in mlflow_runs(out)) == sorted(
+        record["params"]["model"] for record in records
+    )
     new, old = (
         [float(row["score"]) for row in read_csv(folder / "ensemble/scores-pump.csv")]
         for folder in (out, stored / "out")

@@ -12,7 +12,7 @@ from asdsweep.runs.run import RunFolder
 from asdsweep.runs.rungs import read_rungs
 from asdsweep.sweep.prepare import Wanted
 
-RUNGS = (32, 8)  # runs are ranked at these fractions of their epochs
+RUNGS = (16, 4)  # runs are ranked at these fractions of their epochs
 FACTOR = 4  # by which each rung cuts the runs
 FINALISTS = 3  # as many as an ensemble takes
 
