@@ -8,6 +8,7 @@ import torch
 from helpers import idcae, random_clips
 from torch import nn
 
+from asdsweep.models.gaussian import Gaussian
 from asdsweep.models.wavenet import WaveNet
 from asdsweep.training.fit import fit
 from asdsweep.training.hardware import Execution, has_compiler
@@ -218,4 +219,17 @@ def test_a_wavenet_trains_on_a_gpu_as_on_a_cpu(compile):
     scores = found.model.score(clips.to("cuda"))
     torch.testing.assert_close(
         scores, expected.model.score(clips), rtol=0.02, atol=0, check_device=False
+    )
+
+
+@gpu
+@pytest.mark.parametrize("pooling", ["mean", "rank", "modulation"])
+def test_a_gaussian_scores_on_a_gpu_as_on_a_cpu(pooling):
+    def scores(device):
+        model = Gaussian(name="gaussian", pooling=pooling, rank_decay=0.9).build(16, 3).to(device)
+        train, new = random_clips(30).to(device), random_clips(seed=1).to(device)
+        return model.calibrate(train), model.score(new)
+
+    torch.testing.assert_close(
+        scores("cuda"), scores("cpu"), rtol=1e-3, atol=1e-3, check_device=False
     )
