@@ -15,6 +15,8 @@ from asdsweep.models.network import Network, Objective, Scaler
 from asdsweep.scoring.aggregations import AGGREGATIONS
 from asdsweep.scoring.distances import distances
 
+_COPIES = 10  # of a clip, as overlapping windows hold them, fit a CPU's cache
+
 
 @dataclass(frozen=True, kw_only=True)
 class AutoEncoder(Network):
@@ -93,6 +95,7 @@ class Reconstructor(Model):
         super().__init__()
         self.scaler, self.network = Scaler(mels), network
         self.frames, self.stride = settings.frames, settings.stride
+        self.clips_at_once = max(1, _COPIES * self.stride // self.frames)
         self.distances = distances(("mahalanobis",), mels, id_count)
 
     def residuals(self, clips: Tensor, ids: Tensor) -> Tensor:

@@ -20,6 +20,7 @@ class Model(nn.Module, ABC):
     """Scores clips: some scores directly, the rest as distances of one vector per clip."""
 
     distances: nn.ModuleDict
+    clips_at_once = 1  # on a CPU, whose cache more would overflow
 
     @abstractmethod
     def describe(self, clips: Tensor, ids: Tensor) -> tuple[Scores, Tensor]:
@@ -46,7 +47,7 @@ class Model(nn.Module, ABC):
         self.eval()
         frames, ids = clips.clips(), clips.ids.to(clips.frames.device)
         scores: Scores = {}
-        for number, rows in enumerate(_batches(clips)):
+        for number, rows in enumerate(_batches(clips, self.clips_at_once)):
             part, vectors = self.describe(torch.stack([frames[row] for row in rows]), ids[rows])
             if not number:
                 # Filled in place: small results kept between large buffers fragment the heap.
@@ -78,14 +79,14 @@ class Profiled(Model):
         return self.spectra[id].expand_as(clip)
 
 
-def _batches(clips: Spectrograms) -> list[list[int]]:
-    """A CPU takes clips singly: that suits its cache, and no score depends on its neighbours."""
+def _batches(clips: Spectrograms, on_cpu: int) -> list[list[int]]:
+    """Rows of clips of equal length."""
     by_length = defaultdict(list)
     for row, length in enumerate(clips.lengths.tolist()):
         by_length[length].append(row)
     batches = []
     for length, rows in by_length.items():
-        size = max(1, _GPU_BATCH_FRAMES // length) if clips.frames.is_cuda else 1
+        size = max(1, _GPU_BATCH_FRAMES // length) if clips.frames.is_cuda else on_cpu
         batches += [rows[first : first + size] for first in range(0, len(rows), size)]
     return batches
 

@@ -141,12 +141,12 @@ def _whitening(centred: Tensor) -> Tensor:
     """W with W W' the inverse of the shrunk covariance, which exists for any few rows."""
     # A saved detector fits nothing, and starts without these.
     from scipy.linalg import cholesky, solve_triangular
-    from sklearn.covariance import oas
+    from sklearn.covariance import OAS
 
     with warnings.catch_warnings(action="ignore"):  # of a single row
-        covariance, _ = oas(centred.cpu().numpy(), assume_centered=True)
-    identity = np.eye(len(covariance))
-    inverse = solve_triangular(cholesky(covariance + _TINY * identity), identity)
+        shrunk = OAS(store_precision=False, assume_centered=True).fit(centred.cpu().numpy())
+    identity = np.eye(centred.shape[1])
+    inverse = solve_triangular(cholesky(shrunk.covariance_ + _TINY * identity), identity)
     return torch.from_numpy(inverse).contiguous().to(centred.device)
 
 

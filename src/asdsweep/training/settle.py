@@ -4,6 +4,7 @@ Running averages trail the weights by about 100 steps, so they fit neither the l
 averaged weights, and after a short schedule they have not converged.
 """
 
+import math
 from typing import Any
 
 import torch
@@ -13,7 +14,8 @@ from asdsweep.training.cohort import Cohort
 from asdsweep.training.sampler import epoch_seed
 from asdsweep.training.state import Tensors
 
-_BATCHES = 100
+_MOST_BATCHES = 100
+_MOST_WINDOWS = 1 << 14  # enough for a mean to within 1% of the spread
 
 
 @torch.no_grad()
@@ -24,7 +26,8 @@ def settle(settings: Network, weights: Tensors, cohort: Cohort) -> Tensors:
     alone.network.load_state_dict(weights)
     norms: list[Any] = [module for module in alone.modules() if hasattr(module, "momentum")]
     torch.manual_seed(epoch_seed(cohort.seed, cohort.epoch))
-    draws = (tensor[:_BATCHES].to(device) for tensor in cohort.sampler.draw(cohort.epoch))
+    batches = min(_MOST_BATCHES, math.ceil(_MOST_WINDOWS / settings.batch_size))
+    draws = (tensor[:batches].to(device) for tensor in cohort.sampler.draw(cohort.epoch))
     for seen, (starts, ids, chance) in enumerate(
         zip(*draws, strict=True) if norms else (), start=1
     ):

@@ -64,28 +64,28 @@ class Step:
     def __call__(self, draws: Draws) -> Tensor:
         """Returns each member's loss."""
         corrections = (1 - self._betas ** (self._taken[0] + 1)).float()
-        return self._learner(self._reader(draws.starts), draws.ids, draws.chance, corrections)
+        # A graph that enters autocast itself is traced anew in every process.
+        low = self._execution.precision == "bfloat16"
+        with torch.autocast(self._execution.device, torch.bfloat16, low, cache_enabled=False):
+            return self._learner(self._reader(draws.starts), draws.ids, draws.chance, corrections)
 
     def _read(self, starts: Tensor) -> Tensor:
-        with self._autocast():
-            return self._objective.read(self._windows.index_select(0, starts))
-
-    def _autocast(self) -> torch.autocast:
-        low = self._execution.precision == "bfloat16"
-        return torch.autocast(self._execution.device, torch.bfloat16, low, cache_enabled=False)
+        return self._objective.read(self._windows.index_select(0, starts))
 
     def _learn(self, batch: Tensor, ids: Tensor, chance: Tensor, corrections: Tensor) -> Tensor:
-        with self._autocast():
-            losses = self._objective.losses(batch, ids, chance)
-        # Members share no weight, so each gets its own loss's gradient.
-        gradients = torch.autograd.grad(losses.sum(), self._parameters, materialize_grads=True)
-        with torch.no_grad():
-            if torch.compiler.is_compiling():
-                self._update_in_graph(gradients, corrections)
-            else:
-                self._update(gradients)
+        losses = self._objective.losses(batch, ids, chance)
+        if torch.compiler.is_compiling():
+            self._update_in_graph(self._gradients(losses), corrections)
+        else:
+            with torch.autocast(self._execution.device, enabled=False):  # float32 stays float32
+                self._update(self._gradients(losses))
         return losses.detach()
 
+    def _gradients(self, losses: Tensor) -> tuple[Tensor, ...]:
+        """Members share no weight, so each gets its own loss's gradient."""
+        return torch.autograd.grad(losses.sum(), self._parameters, materialize_grads=True)
+
+    @torch.no_grad()
     def _update(self, gradients: tuple[Tensor, ...]) -> None:
         adam(
             self._parameters,
@@ -107,6 +107,7 @@ class Step:
             maximize=False,
         )
 
+    @torch.no_grad()
     def _update_in_graph(self, gradients: tuple[Tensor, ...], corrections: Tensor) -> None:
         """Adam spelled out, so that each gradient is used as it comes and never stored."""
         rate, root = self.rate / corrections[0], corrections[1].rsqrt()
