@@ -1,5 +1,6 @@
 """The command line, and how it ends on an error."""
 
+import errno
 import os
 import signal
 import sys
@@ -9,6 +10,8 @@ from contextlib import contextmanager
 from asdsweep.errors import GOES_ON, UserError
 from asdsweep.options import parse
 from asdsweep.terminal import printable
+
+_FULL = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 
 def main(words: list[str] | None = None) -> None:
@@ -40,11 +43,9 @@ def _plain_errors() -> Iterator[None]:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except OSError as error:
-        sys.exit(
-            printable(
-                f"error: {error.strerror or error}{f': {error.filename}' * bool(error.filename)}"
-            )
-        )
+        place = f": {error.filename}" if error.filename else ""
+        mend = f"\nFree some space. {GOES_ON}" if error.errno in _FULL else ""
+        sys.exit(printable(f"error: {error.strerror or error}{place}{mend}"))
     except KeyboardInterrupt:
         print(f"\nInterrupted. {GOES_ON}", file=sys.stderr)
         sys.exit(130)

@@ -1,5 +1,6 @@
 """Whatever happens to a sweep, the same command ends as if nothing had."""
 
+import errno
 import json
 import os
 import signal
@@ -8,9 +9,11 @@ from itertools import pairwise
 import psutil
 import pytest
 from helpers import (
+    QUICK,
     REPO,
     SMALL_DEMO,
     cli,
+    cli_error,
     mlflow_client,
     mlflow_runs,
     results,
@@ -20,6 +23,7 @@ from helpers import (
     wait_until,
 )
 
+from asdsweep.runs.checkpoints import Checkpoints
 from asdsweep.sweep.process import claim_gpu
 
 SMALL = *SMALL_DEMO, "mels=32", "model.encoder=[16]", "model.decoder=[16]"
@@ -83,6 +87,17 @@ def test_a_disk_that_fills_up_at_any_stage(tmp_path, whole):
     assert [ending[:7] for ending in failures] == ["error: "] * 3
     assert last == "finished"
     assert_same(tmp_path / "outputs", whole)
+
+
+def test_a_job_that_fills_the_disk_gives_only_cause_and_mend(monkeypatch, capsys):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Checkpoints, "write", full)
+    cause, mend = cli_error("run", *SMALL_DEMO, *QUICK).splitlines()
+    assert cause == "error: No space left on device"
+    assert mend.startswith("Free some space.")
+    assert capsys.readouterr().err == ""
 
 
 def test_two_sweeps_at_once_on_an_empty_out(tmp_path, whole):

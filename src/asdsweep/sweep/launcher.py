@@ -1,9 +1,11 @@
 """Start jobs through Hydra's launcher: joblib on this computer, or submitit on a cluster."""
 
+import io
 import subprocess
 import uuid
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
+from contextlib import redirect_stderr
 from pathlib import Path
 
 import torch
@@ -46,7 +48,8 @@ class Launcher:
         overrides = [[f"out={quoted(str(self._out))}", f"+job={quoted(job)}"] for job in jobs]
         try:
             for job in launcher.launch(overrides, initial_job_idx=0):
-                _ = job.return_value  # raises what the job raised
+                with redirect_stderr(io.StringIO()):  # Hydra would add the job's key
+                    _ = job.return_value  # raises what the job raised
         except KeyboardInterrupt:
             if self.cluster:
                 subprocess.run(["scancel", "--name", self._settings.name], check=False)
