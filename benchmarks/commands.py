@@ -76,6 +76,7 @@ def features(base: Path) -> str:
     from asdsweep.data.cache import fill_caches
     from asdsweep.data.logmel import Recipe, filter_bank
     from asdsweep.data.source import Folder
+    from asdsweep.workspace.out import Workspace
 
     def theirs(path: Path) -> None:
         samples, _ = librosa.load(path, sr=None)
@@ -89,8 +90,8 @@ def features(base: Path) -> str:
     theirs(paths[0])
     filter_bank(Recipe())
     began = time.perf_counter()
-    (loaded,) = Folder(root=str(base / "data")).load((), base / "fresh")
-    fill_caches(base / "fresh", loaded.table.clips, [Recipe(mels=128), Recipe(mels=256)])
+    (loaded,) = Folder(root=str(base / "data")).load((), Workspace(base / "fresh"))
+    fill_caches(Workspace(base / "fresh"), loaded.table.clips, [Recipe(mels=128), Recipe(mels=256)])
     middle = time.perf_counter()
     for path in paths:
         theirs(path)

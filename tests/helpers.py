@@ -12,6 +12,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from asdsweep.workspace.out import Workspace
+
 REPO = Path(__file__).parents[1]
 REAL = REPO.parent / "shared" / "data"
 needs_real_data = pytest.mark.skipif(
@@ -76,7 +78,7 @@ def small_dcase(root, **sizes):
 def mlflow_client(out):
     from asdsweep.tracking.store import Store
 
-    store = Store(out)
+    store = Store(Workspace.at(out))
     return store.client, store.experiment
 
 
@@ -90,7 +92,7 @@ def results(out):
     from asdsweep.runs.results import read_results
     from asdsweep.runs.sweeps import read_sweeps
 
-    return read_results(out, read_sweeps(out)[-1].entries)
+    return read_results(Workspace.at(out), read_sweeps(Workspace.at(out))[-1].entries)
 
 
 def idcae(**changes):
@@ -158,7 +160,7 @@ def studies(out):
     from asdsweep.runs.sweeps import read_sweeps
 
     storage = optuna.storages.JournalStorage(JournalFileBackend(str(out / "optuna.journal")))
-    sweep = read_sweeps(out)[-1]
+    sweep = read_sweeps(Workspace.at(out))[-1]
     return [
         optuna.load_study(study_name=f"{sweep.name}/{m}", storage=storage) for m in sweep.tables
     ]

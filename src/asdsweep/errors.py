@@ -1,6 +1,7 @@
 """Errors that a user can mend."""
 
 GOES_ON = "Finished work is kept; the same command goes on."
+SWEEP_AGAIN = "Run its sweep again, which makes that file anew and keeps all else."
 UNFINISHED = "no run of that sweep has finished. Run it again to finish it."
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from asdsweep import verbs
 from asdsweep.terminal import DEFAULT_OUT
+from asdsweep.workspace.out import Workspace
 
 
 def parse(words: list[str]) -> Namespace:
@@ -77,7 +78,7 @@ def _parser() -> ArgumentParser:
 
 def _out(sub: ArgumentParser) -> None:
     text = "the sweeps' `out` (default: outputs)"
-    sub.add_argument("--out", type=_path, default=str(DEFAULT_OUT), metavar="DIR", help=text)
+    sub.add_argument("--out", type=Workspace.at, default=str(DEFAULT_OUT), metavar="DIR", help=text)
 
 
 def _sweep(sub: ArgumentParser) -> None:

@@ -5,14 +5,15 @@ import difflib
 import os
 import pkgutil
 import sys
+from functools import cache
 from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from asdsweep.errors import UserError
-from asdsweep.storage import adapter
 
 T = TypeVar("T")
+adapter: Any = cache(TypeAdapter)
 
 
 def locate(target: str) -> Any:

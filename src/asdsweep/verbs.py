@@ -22,7 +22,7 @@ def fit(options: Namespace) -> None:
             not word.startswith(("out=", "data.root=")),
             f"write {word} as in: asdsweep fit FOLDER --out DIR",
         )
-    where = f"data.root={quoted(str(options.folder))}", f"out={quoted(str(options.out))}"
+    where = f"data.root={quoted(str(options.folder))}", f"out={quoted(str(options.out.root))}"
     run(["-m", "sweep=quick", "ensemble=true", "data=folder", *where, *options.overrides])
 
 
@@ -59,7 +59,7 @@ def ensemble(options: Namespace) -> None:
     from asdsweep.ensemble.build import build
     from asdsweep.papers.tables import print_paper_table
 
-    sweep = build(*_selection(options), options.to or options.out / "ensemble")
+    sweep = build(*_selection(options), options.to or options.out.detector)
     print_paper_table(options.out, sweep)
 
 

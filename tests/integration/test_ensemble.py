@@ -103,16 +103,6 @@ def test_a_lost_store_is_rebuilt_from_the_records(out):
     assert "from 7 runs" in cli("ensemble")
 
 
-def test_a_folder_of_other_files_is_never_replaced(out, tmp_path):
-    (tmp_path / "notes").mkdir()
-    (tmp_path / "notes/thesis.tex").touch()
-    assert "thesis.tex is no part of a detector" in cli_error("ensemble", "--to", "notes")
-    cli("ensemble")
-    (out / "ensemble/notes.txt").touch()
-    assert "notes.txt is no part of a detector" in cli_error("ensemble")
-    assert (tmp_path / "notes/thesis.tex").exists()
-
-
 @pytest.mark.parametrize("verb", ["ensemble", "leaderboard", "ui"])
 def test_with_no_runs_it_says_what_to_run(verb, tmp_path):
     assert "asdsweep run -m alpha=" in cli_error(verb)

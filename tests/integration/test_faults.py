@@ -25,13 +25,20 @@ from helpers import (
 
 from asdsweep.runs.checkpoints import Checkpoints
 from asdsweep.sweep.process import claim_gpu
+from asdsweep.workspace.out import Workspace
 
 SMALL = *SMALL_DEMO, "mels=32", "model.encoder=[16]", "model.decoder=[16]"
 WORDS = "run", "-m", "C=0,2,5", "epochs=4", "model.windows_per_clip=80", *SMALL
 KILLS = [
-    *(("demo-", 1), ("files.json", 1), ("logmel-", 1), ("logmel-", 2), ("sweeps/", 1)),  # caching
+    *(
+        ("demo-", 1),
+        ("files.json", 1),
+        ("features-", 1),
+        ("features-", 2),
+        ("sweeps/", 1),
+    ),  # caching
     *(("append_logs", 1), ("upgrade", 1), ("create_experiment", 1)),  # making the stores
-    *(("progress", 4), ("checkpoints/", 2), ("checkpoints/", 5), ("checkpoints/", 6)),  # training
+    *(("jobs/", 2), ("checkpoints/", 2), ("checkpoints/", 5), ("checkpoints/", 6)),  # training
     *((r"runs/\w+$", 2), ("scores-", 1), (r"runs/\w+$", 2)),  # publishing
     *(("append_logs", 4), ("create_run", 2), ("log_batch", 1), ("log_artifacts", 1)),  # syncing
     ("set_terminated", 2),
@@ -154,4 +161,4 @@ def test_an_ensemble_killed_while_logging_does_not_stay_running(tmp_path):
 
 
 def test_workers_take_the_gpus_in_turn(tmp_path):
-    assert [claim_gpu.__wrapped__(tmp_path, 3) for _ in range(5)] == [0, 1, 2, 0, 1]
+    assert [claim_gpu.__wrapped__(Workspace(tmp_path), 3) for _ in range(5)] == [0, 1, 2, 0, 1]

@@ -13,6 +13,7 @@ from asdsweep.runs.checkpoints import Checkpoints
 from asdsweep.runs.guide import guiding, guiding_figure
 from asdsweep.runs.rungs import read_rungs
 from asdsweep.runs.sweeps import read_sweeps
+from asdsweep.workspace.out import Workspace
 
 TINY = "machine=fan", "model.encoder=[16]", "model.decoder=[16]", "model.frames=4", "mels=32"
 GRID = (*TINY, "alpha=0.5,0.75,0.9,0.95", "C=0,2,5,10", "epochs=17", "compute.cohort_size=1")
@@ -24,8 +25,8 @@ def test_halving_finishes_the_best_and_a_full_sweep_continues_the_rest(tmp_path)
     printed = sweep(root, out, *GRID, "halving=true")
     for stage in ("16 runs up to epoch 2: 16 to", "4 runs up to epoch 5: 4 to", "3 runs: 3 to"):
         assert stage in printed
-    entries = read_sweeps(out)[-1].entries
-    rungs = {entry.run: read_rungs(out, entry.run, entry.table) for entry in entries}
+    entries = read_sweeps(Workspace(out))[-1].entries
+    rungs = {entry.run: read_rungs(Workspace(out), entry.run, entry.table) for entry in entries}
     promoted, others = ([r[0].figure for r in rungs.values() if len(r) == n] for n in (2, 1))
     assert min(promoted) >= max(others)
     runs = mlflow_runs(out)

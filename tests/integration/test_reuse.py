@@ -7,6 +7,7 @@ from helpers import QUICK, REPO, mlflow_runs, results, shell, small_dcase, sound
 from optuna.storages.journal import JournalFileBackend
 
 from asdsweep.runs.sweeps import read_table
+from asdsweep.workspace.out import Workspace
 
 GRID = ("alpha=0.5,0.75,0.9", "C=0,2.5,5,10")
 
@@ -48,7 +49,11 @@ def test_only_what_changed_is_done_again(tmp_path):
     wider = sweep(moved, out, GRID[0], "C=0,2.5,5,10,20", "machine=fan")
     assert "3 to train, 0 to rescore, 12 reused" in wider
 
-    clip = next(c for c in read_table(out, results(out)[0].entry.table).clips if c.split == "train")
+    clip = next(
+        c
+        for c in read_table(Workspace(out), results(out)[0].entry.table).clips
+        if c.split == "train"
+    )
     sound(moved / "fan/train" / clip.name)
     assert "2 runs: 1 to train, 0 to rescore, 1 reused" in sweep(moved, out)
 
@@ -72,7 +77,7 @@ def test_shuffled_test_labels_change_no_weight_and_no_score(tmp_path):
         sweep(root, out, "C=0,5", "machine=fan")
         found = {}
         for result in results(out):
-            digests = [clip.digest for clip in read_table(out, result.entry.table).clips]
+            digests = [clip.digest for clip in read_table(Workspace(out), result.entry.table).clips]
             scores = np.stack([s for _, s in sorted(result.scored.scores.items())], axis=1)
             by_clip = dict(zip(digests, scores.tolist(), strict=True))
             found[result.entry.run] = result.folder.weights.read_bytes(), by_clip

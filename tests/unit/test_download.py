@@ -9,6 +9,7 @@ from helpers import sound
 
 from asdsweep.data import dcase2020
 from asdsweep.errors import UserError
+from asdsweep.workspace.out import Workspace
 
 CONTENTS = {
     "dev_data_fan": ["fan/train/normal_id_00_0", "fan/test/anomaly_id_00_0"],
@@ -45,7 +46,7 @@ def zenodo(tmp_path, monkeypatch):
 def load(server, machine="fan", additional=False, evaluation=False):
     url = f"http://127.0.0.1:{server.server_port}"
     source = dcase2020.Dcase2020(root="data", url=url, additional=additional, evaluation=evaluation)
-    (loaded,) = source.load([machine], Path("out").absolute())
+    (loaded,) = source.load([machine], Workspace.at("out"))
     return sorted(clip.name for clip in loaded.table.clips)
 
 

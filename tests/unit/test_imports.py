@@ -9,6 +9,7 @@ from helpers import REPO
 PACKAGE = REPO / "src" / "asdsweep"
 # A package may import only those before it.
 ORDER = [
+    "workspace",
     "data",
     "scoring",
     "models",

@@ -1,6 +1,5 @@
 from collections import Counter
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 import soundfile
@@ -13,6 +12,7 @@ from asdsweep.data.layouts import find_clips
 from asdsweep.data.source import Folder
 from asdsweep.data.splits import cut, draw_splits
 from asdsweep.errors import UserError
+from asdsweep.workspace.out import Workspace
 
 
 def make(base, *names):
@@ -82,17 +82,17 @@ def test_a_doubtful_layout_is_refused(tmp_path, names, message):
 
 def test_several_roots_make_one_table(tmp_path):
     make(tmp_path, "dev/fan/train/normal_id_00_0.wav", "eval/fan/train/normal_id_01_0.wav")
-    (loaded,) = Folder(root=("dev", "eval", "dev/fan")).load((), tmp_path / "out")
+    (loaded,) = Folder(root=("dev", "eval", "dev/fan")).load((), Workspace.at("out"))
     assert [clip.id for clip in loaded.table.clips] == ["00", "01"]
 
 
 def test_an_id_without_training_clips_is_refused(tmp_path):
     make(tmp_path, "d/fan/train/normal_id_00_0.wav", "d/fan/test/normal_id_07_0.wav")
     with pytest.raises(UserError, match="fan ID 07 has no normal training clips"):
-        Folder(root="d").load((), tmp_path / "out")
+        Folder(root="d").load((), Workspace.at("out"))
     make(tmp_path, "d/fan/test/id_01_0.wav")
     with pytest.raises(UserError, match="Add the additional training set"):
-        Folder(root="d").load((), tmp_path / "out")
+        Folder(root="d").load((), Workspace.at("out"))
 
 
 def test_copies_never_straddle_a_split(tmp_path):
@@ -100,7 +100,7 @@ def test_copies_never_straddle_a_split(tmp_path):
     for n in range(10):
         (tmp_path / f"p/normal/copy {n}.wav").write_text(f"normal/{n}.wav")
     (tmp_path / "p/anomaly/copy.wav").write_text("normal/3.wav")
-    (loaded,) = Folder(root="p").load((), tmp_path / "out")
+    (loaded,) = Folder(root="p").load((), Workspace.at("out"))
     assert len({clip.digest for clip in loaded.table.clips}) == len(loaded.table.clips) == 11
     assert len(loaded.repeats) == 11
 
@@ -165,7 +165,9 @@ def test_several_recordings_are_split_whole_and_the_longest_trains(lengths, seed
 @needs_real_data
 def test_the_real_sets_have_their_documented_counts():
     def counts(name):
-        tables = [each.table for each in Folder(root=str(REAL / name)).load((), Path("out"))]
+        tables = [
+            each.table for each in Folder(root=str(REAL / name)).load((), Workspace.at("out"))
+        ]
         return Counter((t.machine, c.split, c.anomalous) for t in tables for c in t.clips)
 
     assert counts("toycar") == {
@@ -192,7 +194,7 @@ def test_dropouts_are_left_out_unless_they_are_the_rule(tmp_path):
         for start, end in gaps:
             samples[round(16000 * start) : round(16000 * end)] = 0
         soundfile.write("p/a.wav", samples, 16000)
-        return [clip.start for clip in Folder(root="p").load((), tmp_path / "out")[0].silent]
+        return [clip.start for clip in Folder(root="p").load((), Workspace.at("out"))[0].silent]
 
     assert left_out() == []
     assert left_out((12, 12.2), (49, 51)) == [10, 40, 50]

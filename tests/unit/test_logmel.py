@@ -13,6 +13,7 @@ from asdsweep.data.audio import read_audio
 from asdsweep.data.logmel import Recipe, filter_bank, log_mel, power_spectrum
 from asdsweep.data.source import Folder
 from asdsweep.errors import UserError
+from asdsweep.workspace.out import Workspace
 
 DEFAULT = Recipe()
 
@@ -96,7 +97,7 @@ def test_a_streamed_header_is_read_whole(tmp_path):
 
 
 def test_the_cache_reads_each_clip_once_and_notices_changes(tmp_path, monkeypatch):
-    root, out = tmp_path / "fan", tmp_path / "out"
+    root, out = tmp_path / "fan", Workspace.at("out")
     paths = [sound(root / f"{n}.wav", seed=n, seconds=1 + n / 3) for n in range(4)]
     read = []
     monkeypatch.setattr(cache, "read_audio", lambda p, *a: read.append(p) or read_audio(p, *a))
@@ -114,7 +115,7 @@ def test_the_cache_reads_each_clip_once_and_notices_changes(tmp_path, monkeypatc
 
 
 def test_rows_of_a_killed_writer_are_not_trusted(tmp_path):
-    root, out = tmp_path / "fan", tmp_path / "out"
+    root, out = tmp_path / "fan", Workspace.at("out")
     sound(root / "a.wav")
     cached(root, out)
     with cache.FeatureCache(out, DEFAULT).path.open("ab") as file:
@@ -124,7 +125,7 @@ def test_rows_of_a_killed_writer_are_not_trusted(tmp_path):
 
 
 def test_precomputed_log_mels_are_a_source_for_their_own_recipe_only(tmp_path):
-    root, out = tmp_path / "fan", tmp_path / "out"
+    root, out = tmp_path / "fan", Workspace.at("out")
     root.mkdir()
     frames = np.random.default_rng(0).normal(size=(20, 64)).astype("f2")
     np.save(root / "a.npy", frames)

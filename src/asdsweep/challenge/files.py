@@ -9,7 +9,7 @@ import numpy as np
 
 from asdsweep.data.clips import Clip, ClipTable
 from asdsweep.scoring.metrics import Metrics, harmonic_score
-from asdsweep.storage import write_csv
+from asdsweep.workspace.exports import write_csv
 
 SCORES, DECISIONS = "anomaly_score", "decision_result"
 SCORE_FILE = re.compile(

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from filelock import FileLock
 
 from asdsweep.data.audio import read_audio
 from asdsweep.data.clips import Clip, ClipTable
@@ -19,7 +18,8 @@ from asdsweep.data.precomputed import read_precomputed, require_recipe
 from asdsweep.data.scan import PRECOMPUTED
 from asdsweep.data.spectrograms import Spectrograms
 from asdsweep.errors import UserError
-from asdsweep.storage import FORMAT, fingerprint, staged
+from asdsweep.workspace.files import fingerprint, staged
+from asdsweep.workspace.out import Workspace
 
 _BATCH = 64  # clips in memory at once
 
@@ -30,10 +30,9 @@ class FeatureCache:
     The index is replaced after the rows are written, so a killed writer leaves nothing to trust.
     """
 
-    def __init__(self, out: Path, recipe: Recipe) -> None:
+    def __init__(self, out: Workspace, recipe: Recipe) -> None:
         self.recipe = recipe
-        self.path = out / "cache" / f"logmel-{fingerprint(FORMAT, asdict(recipe))}.f32"
-        self._index_path = self.path.with_suffix(".json")
+        self.path, self._index_path = out.features(fingerprint(asdict(recipe)))
         self.index: dict[str, tuple[int, int]] = (
             json.loads(self._index_path.read_bytes()) if self._index_path.exists() else {}
         )
@@ -63,13 +62,13 @@ class FeatureCache:
         )
 
 
-def fill_caches(out: Path, clips: Sequence[Clip], recipes: Sequence[Recipe]) -> dict[str, str]:
+def fill_caches(out: Workspace, clips: Sequence[Clip], recipes: Sequence[Recipe]) -> dict[str, str]:
     """Compute what the caches lack. Returns what is wrong with each bad file, by its path."""
     for folder in {Path(c.path).parent for c in clips if c.path.lower().endswith(PRECOMPUTED)}:
         for recipe in recipes:
             require_recipe(folder, recipe)
     problems = {}
-    with FileLock(out / "cache" / "logmel.lock"), ExitStack() as stack:
+    with out.lock("features"), ExitStack() as stack:
         caches = [FeatureCache(out, recipe) for recipe in recipes]
         lacking = [c for c in caches if any(clip.digest not in c.index for clip in clips)]
         banks = {c.recipe: filter_bank(c.recipe) for c in lacking}

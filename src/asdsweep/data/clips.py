@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from asdsweep.storage import fingerprint
+from asdsweep.workspace.files import fingerprint
 
 MIN_FAULTS = 5  # recordings of one machine, for an AUC and its five folds
 MIN_CROSS_FITTED = 3  # training clips of an ID, so that two are left to fit on

@@ -15,8 +15,9 @@ from asdsweep.data.official import DCASE_2020
 from asdsweep.data.scan import sound_files
 from asdsweep.data.source import Source
 from asdsweep.errors import UserError, require
-from asdsweep.storage import staged
 from asdsweep.terminal import say, short
+from asdsweep.workspace.files import staged
+from asdsweep.workspace.out import Workspace
 
 LICENCE = "DCASE 2020 Task 2 (ToyADMOS and MIMII) is licensed under CC BY-NC-SA 4.0."
 RECORDS = {"dev_data": 3678171, "eval_data_train": 3727685, "eval_data_test": 3841772}
@@ -56,7 +57,7 @@ class Dcase2020(Source):
     def _sets(self) -> list[str]:
         return list(RECORDS)[: 3 if self.evaluation else 2 if self.additional else 1]
 
-    def folders(self, machines: Sequence[str], out: Path) -> list[Path]:
+    def folders(self, machines: Sequence[str], out: Workspace) -> list[Path]:
         self.require_known(machines, list(DCASE_2020))
         root = Path(os.path.abspath(os.path.expanduser(self.root)))
         wanted = [(part, machine) for machine in machines or DCASE_2020 for part in self._sets]
@@ -93,8 +94,8 @@ class Dcase2020(Source):
             opened.extractall(scratch)
 
 
-def _lacking(root: Path, wanted: list[tuple[str, str]], out: Path) -> list[tuple[str, str]]:
-    clips = [place(file, root) for file in sound_files(root, out)] if root.is_dir() else []
+def _lacking(root: Path, wanted: list[tuple[str, str]], out: Workspace) -> list[tuple[str, str]]:
+    clips = [place(file, root) for file in sound_files(root, out.root)] if root.is_dir() else []
     present = {(_set_of(clip), clip.machine) for clip in clips}
     return [each for each in wanted if each not in present]
 

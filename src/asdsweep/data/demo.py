@@ -8,11 +8,12 @@ from typing import ClassVar
 
 import numpy as np
 import soundfile
-from filelock import FileLock
 
 from asdsweep.data.source import Source
 from asdsweep.errors import require, require_positive
-from asdsweep.storage import fingerprint, staged
+from asdsweep.workspace.files import file_digest, fingerprint, remove, staged
+from asdsweep.workspace.out import Workspace
+from asdsweep.workspace.records import read_if_whole, write_record
 
 RATE, SECONDS = 16_000, 2
 _TIME = np.arange(RATE * SECONDS) / RATE
@@ -37,13 +38,15 @@ class Demo(Source):
     def name(self) -> str:
         return "demo"
 
-    def folders(self, machines: Sequence[str], out: Path) -> list[Path]:
+    def folders(self, machines: Sequence[str], out: Workspace) -> list[Path]:
         sizes = self.ids, self.additional_ids, self.train_clips, self.test_clips
-        root = out / "cache" / f"demo-{fingerprint(sizes)[:6]}"
-        with FileLock(out / "cache" / "demo.lock"):
-            if not root.exists():
+        root, listing = out.demo(fingerprint(sizes)[:6])
+        with out.lock("demo"):
+            if read_if_whole(listing, dict[str, str]) != _digests(root):
+                remove(root)
                 with staged(root) as scratch:
                     self.write(scratch)
+                write_record(listing, _digests(root))
         return [root]
 
     def write(self, root: Path) -> None:
@@ -66,6 +69,10 @@ class Demo(Source):
                     wav = io.BytesIO()  # libsndfile wouldn't say that the disk is full
                     soundfile.write(wav, samples, RATE, format="WAV")
                     (folder / f"{name}.wav").write_bytes(wav.getvalue())
+
+
+def _digests(root: Path) -> dict[str, str]:
+    return {path.relative_to(root).as_posix(): file_digest(path) for path in root.rglob("*.wav")}
 
 
 def _fan(id: int, fault: float, rng: np.random.Generator) -> np.ndarray:

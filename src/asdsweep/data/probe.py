@@ -14,7 +14,7 @@ from asdsweep.data.audio import duration
 from asdsweep.data.clips import Clip
 from asdsweep.data.silence import find_silences
 from asdsweep.errors import UserError
-from asdsweep.storage import staged
+from asdsweep.workspace.files import staged
 
 
 def probe(clips: Sequence[Clip], channel: int, memo: Path) -> list[Clip]:

@@ -13,6 +13,7 @@ from asdsweep.data.probe import probe
 from asdsweep.data.silence import drop_silent
 from asdsweep.data.splits import cut, draw_splits, drop_repeats
 from asdsweep.errors import UserError, require
+from asdsweep.workspace.out import Workspace
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +21,7 @@ class Loaded:
     table: ClipTable
     repeats: list[Clip]  # left out of the table
     silent: list[Clip]  # likewise
+    present: list[str]  # all the data set's machines
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +51,7 @@ class Source(ABC):
     def name(self) -> str: ...
 
     @abstractmethod
-    def folders(self, machines: Sequence[str], out: Path) -> list[Path]:
+    def folders(self, machines: Sequence[str], out: Workspace) -> list[Path]:
         """The folders that hold `machines` (none means all), made or fetched if need be."""
 
     def choose(self, clips: list[Clip]) -> list[Clip]:
@@ -64,13 +66,13 @@ class Source(ABC):
             if self.additional or (c.machine, c.id) in tested or c.machine not in machines
         ]
 
-    def load(self, machines: Sequence[str], out: Path) -> list[Loaded]:
-        clips = self.choose(find_clips(self.folders(machines, out), skip=out))
+    def load(self, machines: Sequence[str], out: Workspace) -> list[Loaded]:
+        clips = self.choose(find_clips(self.folders(machines, out), skip=out.root))
         found = sorted({clip.machine for clip in clips})
         self.require_known(machines, found)
         clips = [clip for clip in clips if clip.machine in (machines or found)]
-        clips = probe(clips, self.channel, out / "cache" / "files.json")
-        return [self._split([c for c in clips if c.machine == m]) for m in machines or found]
+        clips = probe(clips, self.channel, out.surveys)
+        return [self._split([c for c in clips if c.machine == m], found) for m in machines or found]
 
     def require_known(self, machines: Sequence[str], found: Sequence[str]) -> None:
         for machine in machines:
@@ -79,7 +81,7 @@ class Source(ABC):
                 f"no machine '{machine}' in {self.name}. Found: {', '.join(found)}.",
             )
 
-    def _split(self, clips: list[Clip]) -> Loaded:
+    def _split(self, clips: list[Clip], present: list[str]) -> Loaded:
         machine = clips[0].machine
         kept, repeats = drop_repeats(clips)
         pieces = [piece for clip in kept for piece in cut(clip, self.clip_seconds)]
@@ -96,7 +98,7 @@ class Source(ABC):
         table = ClipTable(
             data=self.name, synthetic=self.synthetic, machine=machine, clips=tuple(drawn)
         )
-        return Loaded(table=table, repeats=repeats, silent=silent)
+        return Loaded(table=table, repeats=repeats, silent=silent, present=present)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,7 +113,7 @@ class Folder(Source):
     def name(self) -> str:
         return "+".join(root.name for root in self._roots)
 
-    def folders(self, machines: Sequence[str], out: Path) -> list[Path]:
+    def folders(self, machines: Sequence[str], out: Workspace) -> list[Path]:
         return self._roots
 
     @property

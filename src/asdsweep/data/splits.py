@@ -6,7 +6,7 @@ from itertools import groupby
 from pathlib import PurePath
 
 from asdsweep.data.clips import Clip, Split, enough_faults
-from asdsweep.storage import fingerprint
+from asdsweep.workspace.files import fingerprint
 
 
 def drop_repeats(clips: Sequence[Clip]) -> tuple[list[Clip], list[Clip]]:

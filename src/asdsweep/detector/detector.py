@@ -9,13 +9,13 @@ import numpy as np
 
 from asdsweep.detector.alarm import Alarm
 from asdsweep.detector.identify import identify
-from asdsweep.detector.manifest import MANIFEST, Manifest
+from asdsweep.detector.manifest import MANIFEST, SAVE_AGAIN, Manifest
 from asdsweep.detector.pieces import Piece, from_file, from_samples
 from asdsweep.detector.scorer import Scorer
 from asdsweep.errors import UserError, require
 from asdsweep.scoring.thresholds import DEFAULT_RATE, Thresholds
-from asdsweep.storage import read_record
 from asdsweep.terminal import short
+from asdsweep.workspace.records import Damaged, read_record
 
 Recording = str | os.PathLike[str] | np.ndarray
 
@@ -61,7 +61,13 @@ class Detector:
             f"{short(folder)} is not a detector: it has no {MANIFEST}. "
             "`asdsweep ensemble` saves one in outputs/ensemble.",
         )
-        return cls(folder, read_record(folder / MANIFEST, Manifest))
+        manifest = read_record(folder / MANIFEST, Manifest, SAVE_AGAIN)
+        try:
+            return cls(folder, manifest)
+        except Damaged:
+            if read_record(folder / MANIFEST, Manifest, SAVE_AGAIN) == manifest:
+                raise
+            return cls.load(folder)  # it was replaced while we read it
 
     @property
     def machines(self) -> dict[str, tuple[str, ...]]:

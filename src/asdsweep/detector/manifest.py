@@ -7,6 +7,7 @@ from asdsweep.data.logmel import Recipe
 from asdsweep.scoring.calibration import Scale
 
 MANIFEST = "detector.json"
+SAVE_AGAIN = "Copy the detector again, or save it again with `asdsweep ensemble`."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,14 +20,17 @@ class Member:
     aggregation: str
     scale: Scale
     weight: float
+    weights: str = ""  # the names of files; format 1 derives them
+    bank: str = ""
 
     @property
     def weights_file(self) -> str:
-        return f"run-{self.run}.safetensors"
+        return self.weights or f"run-{self.run}.safetensors"
 
     @property
     def bank_file(self) -> str:
-        return f"mel-{self.recipe.sample_rate}-{self.recipe.n_fft}-{self.recipe.mels}.safetensors"
+        recipe = self.recipe
+        return self.bank or f"mel-{recipe.sample_rate}-{recipe.n_fft}-{recipe.mels}.safetensors"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,3 +49,10 @@ class Manifest:
     data: str
     synthetic: bool
     machines: dict[str, Machine]
+    files: tuple[str, ...] = ()  # all that we wrote beside this one
+
+    @property
+    def needed(self) -> set[str]:
+        """The files that scoring reads."""
+        members = [member for machine in self.machines.values() for member in machine.members]
+        return {name for member in members for name in (member.weights_file, member.bank_file)}

@@ -17,8 +17,8 @@ from asdsweep.data.logmel import Recipe
 from asdsweep.detector.detector import Prediction
 from asdsweep.detector.pieces import Piece
 from asdsweep.detector.scorer import Scorer
-from asdsweep.storage import staged
 from asdsweep.terminal import printable
+from asdsweep.workspace.exports import exported
 
 NORMAL, ANOMALOUS, OTHER = "#2b6cb0", "#d1495b", "#8d99ae"
 matplotlib.rcParams.update({"text.parse_math": False, "font.size": 9})  # names stay text
@@ -83,7 +83,7 @@ def plot_recording(
     axes["bands"].set(title="Mean over time", xlabel="dB", ylim=(-0.5, len(means) - 0.5), yticks=[])
     if len(predictions) > 1:
         _draw_scores(axes["scores"], predictions, oddest)
-    with staged(path) as scratch:
+    with exported(path) as scratch:
         scratch.write_bytes(png(figure))
 
 

@@ -17,8 +17,8 @@ from asdsweep.detector.detector import Detector, Prediction
 from asdsweep.detector.identify import identify, require_known
 from asdsweep.detector.pieces import Piece, from_file
 from asdsweep.errors import UserError, require
-from asdsweep.storage import write_csv
 from asdsweep.terminal import count, printable, say, short
+from asdsweep.workspace.exports import write_csv
 
 COLUMNS = ("file", "machine", "id", "start", "score", "threshold", "anomalous", "alarm", "verdict")
 _LINE = "{:10}  {:>8}  {:>9}  {:>7}  {}"

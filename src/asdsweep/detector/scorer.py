@@ -6,17 +6,16 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load
 from torch import Tensor
 
 from asdsweep.data.logmel import Recipe
 from asdsweep.data.spectrograms import Spectrograms
-from asdsweep.detector.manifest import Machine
-from asdsweep.errors import UserError, require
+from asdsweep.detector.manifest import SAVE_AGAIN, Machine
+from asdsweep.errors import require
 from asdsweep.models.family import Profiled
 from asdsweep.models.spec import require_same_code
 from asdsweep.models.weights import load_model
+from asdsweep.workspace.records import read_arrays
 
 
 class Scorer:
@@ -25,16 +24,16 @@ class Scorer:
         self.members = sorted((m for m in machine.members if m.weight), key=lambda m: -m.weight)
         for member in self.members:
             require_same_code(member.model, member.code)
-        try:
-            self.models = [
-                load_model(m.model, m.recipe.mels, len(machine.ids), folder / m.weights_file)
-                for m in self.members
-            ]
-            self.banks = {
-                m.recipe: load((folder / m.bank_file).read_bytes())["bank"] for m in self.members
-            }
-        except SafetensorError as error:
-            raise UserError(f"a file in {folder} is damaged ({error}). Copy it again.") from error
+        self.models = [
+            load_model(
+                m.model, m.recipe.mels, len(machine.ids), folder / m.weights_file, SAVE_AGAIN
+            )
+            for m in self.members
+        ]
+        self.banks = {
+            m.recipe: torch.from_numpy(read_arrays(folder / m.bank_file, SAVE_AGAIN)[0]["bank"])
+            for m in self.members
+        }
 
     def score(self, features: Mapping[Recipe, Tensor], id: str) -> float:
         index, total = self.machine.ids.index(id), 0.0

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from asdsweep.ensemble.select import Ensemble, Rules, select
 from asdsweep.errors import UNFINISHED, require
@@ -10,13 +9,14 @@ from asdsweep.runs.results import Result, current, read_results
 from asdsweep.runs.sweeps import Sweep, choose_entries, guided_tables, read_sweeps
 from asdsweep.terminal import count, say
 from asdsweep.tracking.sync import Tracker
+from asdsweep.workspace.out import Workspace
 
 
 @dataclass(frozen=True, kw_only=True)
 class Scope:
     """Which runs may be members. By default, all on the last sweep's data set."""
 
-    out: Path
+    out: Workspace
     sweep: str | None = None
     model: str | None = None
     runs: Sequence[str] = ()  # the beginnings of their keys

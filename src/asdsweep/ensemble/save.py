@@ -1,64 +1,54 @@
 """Save ensembles as a detector."""
 
-import re
-import shutil
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from safetensors.torch import save
 
 from asdsweep.challenge.files import write_official
 from asdsweep.data.logmel import filter_bank
+from asdsweep.detector.detector import Detector
 from asdsweep.detector.manifest import MANIFEST, Machine, Manifest, Member
 from asdsweep.ensemble.select import Ensemble
-from asdsweep.errors import require
+from asdsweep.runs.run import retrain
 from asdsweep.runs.score_file import write_scores
-from asdsweep.storage import staged, write_record
-from asdsweep.terminal import short
 from asdsweep.tracking.serving import write_mlmodel
-
-_OWN = re.compile(r"\..*|detector\.json|MLmodel|official|(run|mel)-.*\.safetensors|scores-.*\.csv")
-
-
-def require_replaceable(folder: Path) -> None:
-    for each in (folder, previous(folder)):
-        for path in each.iterdir() if each.exists() else ():
-            require(
-                (each / MANIFEST).exists() and _OWN.fullmatch(path.name),
-                f"{short(path)} is no part of a detector and would be lost. Move it, or use --to.",
-            )
+from asdsweep.workspace.files import file_digest
+from asdsweep.workspace.records import Arrays, read_arrays, write_arrays, write_record
 
 
-def save_detector(folder: Path, ensembles: Sequence[Ensemble]) -> None:
-    """The detector that was there is kept beside it, until the next one replaces it."""
-    with staged(folder) as scratch:
-        scratch.mkdir()
-        machines = {each.table.machine: _save_machine(scratch, each) for each in ensembles}
-        table = ensembles[0].table
-        manifest = Manifest(data=table.data, synthetic=table.synthetic, machines=machines)
-        write_record(scratch / MANIFEST, manifest)
-        write_challenge_files(scratch / "official", ensembles)
-        write_mlmodel(scratch)
-        if (folder / MANIFEST).exists():
-            shutil.rmtree(previous(folder), ignore_errors=True)
-            folder.rename(previous(folder))
-        elif folder.exists():
-            folder.rmdir()
+@contextmanager
+def assembled(ensembles: Sequence[Ensemble]) -> Iterator[Detector]:
+    """The detector in a scratch folder, loaded from there, and so checked."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, table = Path(scratch), ensembles[0].table
+        machines = {each.table.machine: _save_machine(folder, each) for each in ensembles}
+        write_challenge_files(folder / "official", ensembles)
+        write_mlmodel(folder)
+        files = sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
+        manifest = Manifest(
+            data=table.data, synthetic=table.synthetic, machines=machines, files=tuple(files)
+        )
+        write_record(folder / MANIFEST, manifest)
+        yield Detector.load(folder)
 
 
 def write_challenge_files(folder: Path, ensembles: Sequence[Ensemble]) -> list[Path]:
     return write_official(folder, [(e.table, e.scores, e.figures.in_sample) for e in ensembles])
 
 
-def previous(folder: Path) -> Path:
-    return folder.with_name(f"{folder.name}.previous")
+def _save_arrays(folder: Path, kind: str, arrays: Arrays) -> str:
+    """Named by its contents, so that a new detector's files can lie beside those in use."""
+    write_arrays(path := folder / kind, arrays)
+    return path.replace(folder / f"{kind}-{file_digest(path)[:16]}.safetensors").name
 
 
 def _save_machine(folder: Path, ensemble: Ensemble) -> Machine:
     members = []
     for candidate, weight in zip(ensemble.members, ensemble.weights, strict=True):
-        spec = candidate.result.run.spec
+        spec, stored = candidate.result.run.spec, candidate.result.folder
         member = Member(
             run=candidate.result.entry.run,
             label=candidate.label,
@@ -68,9 +58,9 @@ def _save_machine(folder: Path, ensemble: Ensemble) -> Machine:
             aggregation=candidate.aggregation,
             scale=candidate.scale,
             weight=float(weight),
+            weights=_save_arrays(folder, "run", read_arrays(stored.weights, retrain(stored))[0]),
+            bank=_save_arrays(folder, "mel", {"bank": filter_bank(spec.recipe).numpy()}),
         )
-        shutil.copyfile(candidate.result.folder.weights, folder / member.weights_file)
-        (folder / member.bank_file).write_bytes(save({"bank": filter_bank(spec.recipe)}))
         members.append(member)
     table = ensemble.table
     write_scores(folder / f"scores-{table.machine}.csv", table, {"score": ensemble.scores})

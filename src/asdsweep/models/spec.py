@@ -15,7 +15,7 @@ from asdsweep.errors import require
 from asdsweep.models.custom import Custom
 from asdsweep.models.family import Family
 from asdsweep.settings import locate, validate
-from asdsweep.storage import fingerprint
+from asdsweep.workspace.files import fingerprint
 
 _OWN = ("asdsweep.models", "asdsweep.scoring.aggregations", "asdsweep.scoring.distances")
 

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, partial
-from pathlib import Path
 
 from asdsweep.ensemble.select import Rules, select
 from asdsweep.papers.layout import Line, Pair, mean_pair, print_lines
@@ -11,6 +10,7 @@ from asdsweep.papers.published import ABLATION
 from asdsweep.runs.results import Result, read_results
 from asdsweep.runs.sweeps import Sweep, read_sweeps, read_table
 from asdsweep.terminal import count, say
+from asdsweep.workspace.out import Workspace
 
 _MODELS = {"Baseline": "baseline"}
 _EPOCHS, _GRID = "100", 48
@@ -20,7 +20,7 @@ _WHY_SKIPPED = {
 }
 
 
-def print_ablation(out: Path, sweep: Sweep) -> None:
+def print_ablation(out: Workspace, sweep: Sweep) -> None:
     table = cache(partial(read_table, out))
     tested = {table(key).test_key for key in sweep.tables.values()}
     found: dict[tuple[str, str], list[Result]] = {}  # by step and machine; later sweeps replace

@@ -1,10 +1,9 @@
 """Which named sweep fills which table."""
 
-from pathlib import Path
-
 from asdsweep.papers.ablation import print_ablation
 from asdsweep.papers.wavenet import print_wavenet
 from asdsweep.runs.sweeps import Sweep
+from asdsweep.workspace.out import Workspace
 
 _TABLES = {
     "ablation": print_ablation,
@@ -14,6 +13,6 @@ _TABLES = {
 }
 
 
-def print_paper_table(out: Path, sweep: Sweep) -> None:
+def print_paper_table(out: Workspace, sweep: Sweep) -> None:
     if sweep.preset in _TABLES:
         _TABLES[sweep.preset](out, sweep)

@@ -1,16 +1,16 @@
 """Table 2 of the WaveNet paper: each machine's best trial under each of its aggregations."""
 
 from collections import defaultdict
-from pathlib import Path
 
 from asdsweep.papers.layout import Line, Pair, mean_pair, print_lines
 from asdsweep.papers.published import WAVENET, WAVENET_AGGREGATIONS, WAVENET_CHOICE
 from asdsweep.runs.results import read_results
 from asdsweep.runs.sweeps import Sweep, read_table
 from asdsweep.terminal import say
+from asdsweep.workspace.out import Workspace
 
 
-def print_wavenet(out: Path, sweep: Sweep) -> None:
+def print_wavenet(out: Workspace, sweep: Sweep) -> None:
     seeds = defaultdict(list)
     for result in read_results(out, sweep.entries):
         for name, metrics in result.scored.metrics.items():

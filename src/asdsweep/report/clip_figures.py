@@ -1,7 +1,6 @@
 """The report's figures that run the detector on clips: distributions and reconstructions."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -17,13 +16,14 @@ from asdsweep.ensemble.select import Ensemble
 from asdsweep.models.family import Profiled
 from asdsweep.report.figures import MOST_PANELS, panels
 from asdsweep.terminal import printable
+from asdsweep.workspace.out import Workspace
 
 _NON_MATCHING = 50  # clips for each ID
 
 Features = Callable[[int], dict[Recipe, Tensor]]  # of a table's row
 
 
-def cached_features(out: Path, table: ClipTable, scorer: Scorer) -> Features | None:
+def cached_features(out: Workspace, table: ClipTable, scorer: Scorer) -> Features | None:
     """None once the cache has been deleted."""
     caches = [FeatureCache(out, recipe) for recipe in scorer.banks]
     if any(clip.digest not in cache.index for cache in caches for clip in table.clips):

@@ -1,10 +1,8 @@
 """The `report` command: one HTML page that needs no network."""
 
 import base64
-import tempfile
 from dataclasses import dataclass
 from importlib.resources import files
-from pathlib import Path
 
 import jinja2
 import numpy as np
@@ -12,16 +10,17 @@ import numpy as np
 from asdsweep.detector.detector import Detector
 from asdsweep.detector.plot import png
 from asdsweep.ensemble.gather import Scope, gather
-from asdsweep.ensemble.save import save_detector
+from asdsweep.ensemble.save import assembled
 from asdsweep.ensemble.select import Ensemble, Rules
 from asdsweep.ensemble.summary import PROTOCOLS, Table, members_table, notes, totals_table
 from asdsweep.ensemble.track import run_of
 from asdsweep.report.clip_figures import cached_features, distributions, reconstructions
 from asdsweep.report.figures import heat_maps, roc_curves, weight_triangle
 from asdsweep.runs.leaderboard import AVERAGE, Row, as_table, boards
-from asdsweep.storage import staged
 from asdsweep.terminal import printable, say, short
 from asdsweep.tracking.ensembles import log_figures
+from asdsweep.workspace.exports import exported
+from asdsweep.workspace.out import Workspace
 
 _WORST = 5
 _CAPTIONS = {
@@ -49,9 +48,7 @@ class Section:
 def write_report(scope: Scope, rules: Rules) -> None:
     found = gather(scope, rules)
     ranked = boards(found.results)
-    with tempfile.TemporaryDirectory() as scratch:
-        save_detector(Path(scratch, "detector"), found.ensembles)
-        detector = Detector.load(Path(scratch, "detector"))
+    with assembled(found.ensembles) as detector:
         sections = [
             _section(scope.out, e, detector, ranked[e.table.machine]) for e in found.ensembles
         ]
@@ -66,14 +63,14 @@ def write_report(scope: Scope, rules: Rules) -> None:
         totals=totals_table(measured) if len(measured) > 1 else None,
         average=as_table(ranked[AVERAGE]) if AVERAGE in ranked else None,
     )
-    with staged(scope.out / "report.html") as target:
+    with exported(scope.out.report) as target:
         target.write_text(printable(page), encoding="utf-8")
-    say(f"Wrote {short(scope.out / 'report.html')}")
+    say(f"Wrote {short(scope.out.report)}")
     for section in sections:
         log_figures(found.tracker.store, run_of(found, section.ensemble, rules), section.figures)
 
 
-def _section(out: Path, ensemble: Ensemble, detector: Detector, rows: list[Row]) -> Section:
+def _section(out: Workspace, ensemble: Ensemble, detector: Detector, rows: list[Row]) -> Section:
     scorer = detector.scorer(ensemble.table.machine)
     features = cached_features(out, ensemble.table, scorer)
     figures = {

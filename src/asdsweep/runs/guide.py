@@ -8,7 +8,7 @@ from asdsweep.data.clips import ClipTable
 from asdsweep.runs.run import Scored
 from asdsweep.runs.stand_in import StandInScores
 from asdsweep.scoring.ranking import mean_mauc
-from asdsweep.storage import fingerprint
+from asdsweep.workspace.files import fingerprint
 
 
 def guiding(table: ClipTable) -> np.ndarray:

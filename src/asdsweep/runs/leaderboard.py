@@ -11,8 +11,9 @@ from asdsweep.runs.stand_in import CAVEAT
 from asdsweep.scoring.calibration import standard_scale
 from asdsweep.scoring.metrics import summary
 from asdsweep.scoring.thresholds import Thresholds, caught
-from asdsweep.storage import write_csv
 from asdsweep.terminal import command, count, percent, say, table
+from asdsweep.workspace.exports import write_csv
+from asdsweep.workspace.out import Workspace
 
 AVERAGE = "Average over machines"
 STAND_IN = "stand-in"
@@ -111,7 +112,7 @@ def as_table(rows: Sequence[Row]) -> tuple[list[str], list[list[str]]]:
     return ["trial", *figures, *["real faults"] * faults, *["run"] * single], cells
 
 
-def print_leaderboard(out: Path, results: Sequence[Result], shown: int | None = None) -> None:
+def print_leaderboard(out: Workspace, results: Sequence[Result], shown: int | None = None) -> None:
     data = ", ".join(dict.fromkeys(result.table.title for result in results))
     ranked = boards(results)
     for machine, rows in ranked.items():
@@ -120,7 +121,7 @@ def print_leaderboard(out: Path, results: Sequence[Result], shown: int | None = 
         basis = "stand-in anomalies" if rows[0].ranked_by == STAND_IN else "the test clips"
         table(f"{machine}, on {basis} of {data}{over}", *as_table(rows[:shown]))
         if shown and len(rows) > shown:
-            say(f"  and {count(len(rows) - shown, 'other')}: {command('leaderboard', out)}")
+            say(f"  and {count(len(rows) - shown, 'other')}: {command('leaderboard', out.root)}")
     if any(rows[0].ranked_by == STAND_IN for rows in ranked.values()):
         say(CAVEAT)
 

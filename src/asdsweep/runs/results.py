@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
-from pathlib import Path
 
 from asdsweep.data.clips import ClipTable
-from asdsweep.runs.run import Run, RunFolder, Scored
+from asdsweep.runs.run import Run, Scored, read_run, read_scored
 from asdsweep.runs.stand_in import StandInScores
 from asdsweep.runs.sweeps import Entry, read_table
 from asdsweep.scoring.metrics import Metrics
+from asdsweep.workspace.out import RunFolder, Workspace
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,14 +35,14 @@ class Result:
         return StandInScores.of(self.scored, self.aggregation, self.table).figure
 
 
-def read_results(out: Path, entries: Iterable[Entry]) -> list[Result]:
+def read_results(out: Workspace, entries: Iterable[Entry]) -> list[Result]:
     """The results of those entries that have finished."""
     table, run, scored = (
         cache(partial(read_table, out)),
-        cache(RunFolder.read),
-        cache(RunFolder.read_scored),
+        cache(read_run),
+        cache(read_scored),
     )
-    folders = ((entry, RunFolder.of(out, entry.run)) for entry in entries)
+    folders = ((entry, out.run(entry.run)) for entry in entries)
     return [
         Result(entry=e, table=table(e.table), folder=f, run=run(f), scored=scored(f, e.table))
         for e, f in folders

@@ -1,20 +1,22 @@
 """A run's record: a folder under `out/runs/`, renamed into place when it is whole."""
 
 import platform
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cache, cached_property
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors import safe_open
-from safetensors.numpy import save
 
 from asdsweep.data.logmel import Recipe
+from asdsweep.errors import SWEEP_AGAIN
 from asdsweep.scoring.metrics import Metrics
-from asdsweep.storage import adapter, fingerprint, read_record, staged
+from asdsweep.settings import adapter
+from asdsweep.terminal import short
 from asdsweep.training.hardware import Execution
+from asdsweep.workspace.files import fingerprint
+from asdsweep.workspace.out import RunFolder
+from asdsweep.workspace.records import read_arrays, read_record, write_arrays
 
 _LIBRARIES = (
     *("asdsweep", "torch", "pytorch-lightning", "torchmetrics", "numpy", "librosa", "soundfile"),
@@ -52,6 +54,7 @@ class Run:
     execution: Execution
     versions: dict[str, str]
     finished: float
+    config: str = ""  # as YAML
 
     @property
     def closed_form(self) -> bool:
@@ -73,53 +76,34 @@ class Scored:
         return not all(np.isfinite(scores).all() for scores in self.scores.values())
 
 
-@dataclass(frozen=True)
-class RunFolder:
-    path: Path
+def retrain(folder: RunFolder) -> str:
+    return f"Delete {short(folder.path)} and run its sweep again, which trains that run anew."
 
-    @property
-    def record(self) -> Path:
-        return self.path / "run.json"
 
-    @property
-    def config(self) -> Path:
-        return self.path / "config.yaml"
+def read_run(folder: RunFolder) -> Run:
+    run = read_record(folder.record, Run, retrain(folder))
+    if not run.config:  # format 1
+        return replace(run, config=(folder.path / "config.yaml").read_text())
+    return run
 
-    @property
-    def weights(self) -> Path:
-        return self.path / "model.safetensors"
 
-    @property
-    def training_scores(self) -> Path:
-        return self.path / "training-scores.safetensors"
+def write_scored(folder: RunFolder, table: str, scored: Scored) -> None:
+    metrics = adapter(dict[str, Metrics]).dump_python(scored.metrics, mode="json")
+    arrays = {f"clips/{name}": scores for name, scores in scored.scores.items()}
+    arrays |= {f"stand-ins/{name}": scores for name, scores in scored.stand_ins.items()}
+    arrays["stand-in rows"] = scored.stand_in_rows
+    write_arrays(folder.scores(table), arrays, {"metrics": metrics})
 
-    @classmethod
-    def of(cls, out: Path, key: str) -> "RunFolder":
-        return cls(out / "runs" / key)
 
-    def read(self) -> Run:
-        return read_record(self.record, Run)
-
-    def scores(self, table: str) -> Path:
-        return self.path / f"scores-{table}.safetensors"
-
-    def write_scored(self, table: str, scored: Scored) -> None:
-        metrics = adapter(dict[str, Metrics]).dump_json(scored.metrics).decode()
-        arrays = {f"clips/{name}": scores for name, scores in scored.scores.items()}
-        arrays |= {f"stand-ins/{name}": scores for name, scores in scored.stand_ins.items()}
-        arrays["stand-in rows"] = scored.stand_in_rows
-        with staged(self.scores(table)) as scratch:
-            scratch.write_bytes(save(arrays, {"metrics": metrics}))
-
-    def read_scored(self, table: str) -> Scored:
-        with safe_open(self.scores(table), "numpy") as file:
-            names = [key.split("/")[1] for key in file.offset_keys() if key.startswith("clips/")]
-            return Scored(
-                scores={name: file.get_tensor(f"clips/{name}") for name in names},
-                stand_ins={name: file.get_tensor(f"stand-ins/{name}") for name in names},
-                stand_in_rows=file.get_tensor("stand-in rows"),
-                metrics=adapter(dict[str, Metrics]).validate_json(file.metadata()["metrics"]),
-            )
+def read_scored(folder: RunFolder, table: str) -> Scored:
+    arrays, fields = read_arrays(folder.scores(table), SWEEP_AGAIN)
+    names = [key.split("/")[1] for key in arrays if key.startswith("clips/")]
+    return Scored(
+        scores={name: arrays[f"clips/{name}"] for name in names},
+        stand_ins={name: arrays[f"stand-ins/{name}"] for name in names},
+        stand_in_rows=arrays["stand-in rows"],
+        metrics=adapter(dict[str, Metrics]).validate_python(fields["metrics"]),
+    )
 
 
 @cache

@@ -1,9 +1,9 @@
 """How a run stood when halving paused it."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
-from asdsweep.storage import read_record, write_record
+from asdsweep.workspace.out import Workspace
+from asdsweep.workspace.records import read_if_whole, write_record
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,15 +15,12 @@ class Rung:
     windows: int
 
 
-def rung_path(out: Path, run: str, table: str, epoch: int | str) -> Path:
-    return out / "rungs" / run / f"{table}-{epoch}.json"
+def write_rung(out: Workspace, run: str, table: str, rung: Rung) -> None:
+    write_record(out.rung(run, table, rung.epoch), rung)
 
 
-def write_rung(out: Path, run: str, table: str, rung: Rung) -> None:
-    write_record(rung_path(out, run, table, rung.epoch), rung)
-
-
-def read_rungs(out: Path, run: str, table: str) -> list[Rung]:
-    pattern = rung_path(out, run, table, "*")
-    rungs = [read_record(path, Rung) for path in pattern.parent.glob(pattern.name)]
-    return sorted(rungs, key=lambda rung: rung.epoch)
+def read_rungs(out: Workspace, run: str, table: str) -> list[Rung]:
+    """The earliest first. A damaged one is left out, so halving measures it again if it must."""
+    pattern = out.rung(run, table, "*")
+    rungs = (read_if_whole(path, Rung) for path in pattern.parent.glob(pattern.name))
+    return sorted(filter(None, rungs), key=lambda rung: rung.epoch)

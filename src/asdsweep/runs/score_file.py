@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from asdsweep.data.clips import ClipTable
-from asdsweep.storage import write_csv
+from asdsweep.workspace.exports import write_csv
 
 
 def write_scores(path: Path, table: ClipTable, scores: dict[str, np.ndarray]) -> None:

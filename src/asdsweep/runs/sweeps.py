@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Literal
 
 from asdsweep.data.clips import ClipTable
-from asdsweep.errors import require
-from asdsweep.runs.run import RunFolder
-from asdsweep.storage import read_record, write_record
+from asdsweep.errors import SWEEP_AGAIN, require
 from asdsweep.terminal import short
+from asdsweep.workspace.out import Workspace
+from asdsweep.workspace.records import read_if_whole, read_record, write_record
 
 Kind = Literal["grid", "halving", "search"]
 
@@ -38,6 +37,8 @@ class Sweep:
     invoked: float
     entries: tuple[Entry, ...]
     pruned: tuple[str, ...] = ()  # the runs that halving stopped
+    ended: bool = False  # whether every other run was scored
+    present: tuple[str, ...] | None = None  # the data set's machines, swept or not
 
     @property
     def tables(self) -> dict[str, str]:
@@ -45,27 +46,35 @@ class Sweep:
         return {entry.machine: entry.table for entry in self.entries}
 
 
-def write_sweep(out: Path, sweep: Sweep) -> None:
-    write_record(out / "sweeps" / f"{sweep.name}.json", sweep)
+def write_sweep(out: Workspace, sweep: Sweep) -> None:
+    with out.lock("sweeps"):
+        write_record(out.sweep(sweep.name), sweep)
+        write_record(out.sweep_list, {"names": _names(out)})
 
 
-def saved_entries(out: Path, name: str) -> tuple[Entry, ...]:
-    path = out / "sweeps" / f"{name}.json"
-    return read_record(path, Sweep).entries if path.exists() else ()
+def _names(out: Workspace) -> list[str]:
+    """The list is kept so that a lost record is noticed."""
+    listed = read_if_whole(out.sweep_list, dict[str, list[str]]) or {"names": []}
+    return sorted({*listed["names"], *out.sweep_names})
 
 
-def read_sweeps(out: Path) -> list[Sweep]:
+def saved_sweep(out: Workspace, name: str) -> Sweep | None:
+    return read_if_whole(out.sweep(name), Sweep)
+
+
+def read_sweeps(out: Workspace) -> list[Sweep]:
     """The last invoked comes last."""
-    sweeps = [read_record(path, Sweep) for path in (out / "sweeps").glob("*.json")]
+    mend = f"{SWEEP_AGAIN} To go on without it, delete that file and {short(out.sweep_list)}."
+    sweeps = [read_record(out.sweep(name), Sweep, mend) for name in _names(out)]
     require(
         sweeps,
-        f"no runs in {short(out)}. Run a sweep first, or name its folder with --out:\n"
+        f"no runs in {short(out.root)}. Run a sweep first, or name its folder with --out:\n"
         "  asdsweep run -m alpha=0.5,0.75,0.9 C=0,2.5,5,10",
     )
     return sorted(sweeps, key=lambda sweep: sweep.invoked)
 
 
-def choose_entries(out: Path, name: str | None) -> tuple[Sweep, list[Entry]]:
+def choose_entries(out: Workspace, name: str | None) -> tuple[Sweep, list[Entry]]:
     """The named sweep and its entries or, with no name, the last sweep and all on its data set."""
     sweeps = read_sweeps(out)
     if name is None:
@@ -74,29 +83,43 @@ def choose_entries(out: Path, name: str | None) -> tuple[Sweep, list[Entry]]:
         others = {
             e.machine: e
             for e in every
-            if e.machine not in last.tables and e.data == last.entries[-1].data
+            if e.machine not in last.tables
+            and e.data == last.entries[-1].data
+            and (last.present is None or e.machine in last.present)
         }
         whole = replace(last, entries=(*others.values(), *last.entries))
         tables = {entry.table for entry in whole.entries}
+        _require_scores(out, sweeps, tables)
         return whole, [entry for entry in every if entry.table in tables]
     named = [sweep for sweep in sweeps if name in (sweep.name, sweep.preset)]
     require(named, f"no sweep '{name}'. Found: {', '.join(sweep.name for sweep in sweeps)}.")
+    _require_scores(out, named[-1:], {entry.table for entry in named[-1].entries})
     return named[-1], list(named[-1].entries)
 
 
-def guided_tables(out: Path, entries: Sequence[Entry]) -> set[str]:
+def _require_scores(out: Workspace, sweeps: Sequence[Sweep], tables: set[str]) -> None:
+    """Without this, a run whose scores were lost would pass for an unfinished one."""
+    for sweep in (sweep for sweep in sweeps if sweep.ended):
+        for entry in sweep.entries:
+            folder = out.run(entry.run)
+            if entry.table in tables and entry.run not in sweep.pruned and folder.path.exists():
+                scores = folder.scores(entry.table)
+                require(scores.exists(), f"{short(scores)} is missing. {SWEEP_AGAIN}")
+
+
+def guided_tables(out: Workspace, entries: Sequence[Entry]) -> set[str]:
     """The tables on which labels had a say in which of these entries' runs exist."""
     runs, guided = {entry.run for entry in entries}, set()
     for sweep in read_sweeps(out):
         used = {entry.table for entry in sweep.entries if entry.run in runs}
-        stopped = {e.table for e in sweep.entries if not RunFolder.of(out, e.run).path.exists()}
+        stopped = {e.table for e in sweep.entries if not out.run(e.run).path.exists()}
         guided |= {"grid": set(), "halving": used & stopped, "search": used}[sweep.kind]
     return guided
 
 
-def write_table(out: Path, table: ClipTable) -> None:
-    write_record(out / "tables" / f"{table.key}.json", table)
+def write_table(out: Workspace, table: ClipTable) -> None:
+    write_record(out.table(table.key), table)
 
 
-def read_table(out: Path, key: str) -> ClipTable:
-    return read_record(out / "tables" / f"{key}.json", ClipTable)
+def read_table(out: Workspace, key: str) -> ClipTable:
+    return read_record(out.table(key), ClipTable, SWEEP_AGAIN)

@@ -11,11 +11,11 @@ from asdsweep.data.official import is_official
 from asdsweep.data.source import Loaded, Source
 from asdsweep.models.network import Network
 from asdsweep.runs.checkpoints import Checkpoints
-from asdsweep.runs.run import RunFolder
 from asdsweep.sweep.plan import Plan
 from asdsweep.sweep.prepare import Wanted
 from asdsweep.sweep.resources import Resources
 from asdsweep.terminal import SYNTHETIC, count, say, short, table
+from asdsweep.workspace.out import Workspace
 
 _KINDS: dict[str, tuple[Split, bool | None]] = {
     "train": ("train", False),
@@ -81,10 +81,12 @@ def announce_sweep(name: str, trials: str, wanted: Sequence[Wanted]) -> None:
         say(f"  {note}")
 
 
-def announce_plan(out: Path, wanted: Sequence[Wanted], plan: Plan, resources: Resources) -> None:
+def announce_plan(
+    out: Workspace, wanted: Sequence[Wanted], plan: Plan, resources: Resources
+) -> None:
     runs = {(each.spec.key, each.table.key) for each in wanted}
     todo = [order for job in plan.jobs for order in job.unfinished(out)]
-    rescored = sum(RunFolder.of(out, order.spec.key).path.exists() for order in todo)
+    rescored = sum(out.run(order.spec.key).path.exists() for order in todo)
     pauses = " or ".join(map(str, sorted({each.pause for each in wanted if each.pause})))
     say(
         f"  {count(len(runs), 'run')}{f' up to epoch {pauses}' * bool(pauses)}: "

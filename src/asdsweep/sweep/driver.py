@@ -67,7 +67,10 @@ def run_grid(setup: Setup, trials: Sequence[Trial], halving: bool) -> Runner:
 
         with suppress(UserError):  # the sweep's end names the cause
             save_first(setup.out, runner.sweep.name)
-    if halving:
+    if runner.before and runner.before.pruned:  # halving has decided, whatever rung is lost
+        runner.prune(set(runner.before.pruned))
+        runner.train([each for each in wanted if each.spec.key not in runner.before.pruned])
+    elif halving:
         runner.prune(halve(setup.out, wanted, runner.train))
     else:
         runner.train(networks or wanted)
@@ -93,6 +96,7 @@ def _search(setup: Setup, search: Search) -> Runner:
 
 
 def _conclude(runner: Runner, ensemble: bool) -> None:
+    runner.end()
     runner.sync()
     out, sweep = runner.setup.out, runner.sweep
     results = read_results(out, sweep.entries)
@@ -107,7 +111,8 @@ def _conclude(runner: Runner, ensemble: bool) -> None:
         say(f"Halving finished {'; '.join(names[run] for run in finished)}.")
         number = count(len({entry.run for entry in pruned}), "run")
         say(f"It pruned {number}. The sweep without it continues them.")
-        diverged |= {e.run for e in pruned if read_rungs(out, e.run, e.table)[-1].figure is None}
+        rungs = ((e.run, rung) for e in pruned for rung in read_rungs(out, e.run, e.table))
+        diverged |= {run for run, rung in rungs if rung.figure is None}
     print_paper_table(out, sweep)
     if runner.unsynced:
         raise runner.unsynced
@@ -116,8 +121,10 @@ def _conclude(runner: Runner, ensemble: bool) -> None:
         from asdsweep.ensemble.gather import Scope
         from asdsweep.ensemble.select import Rules
 
-        build(Scope(out=out, sweep=sweep.name), Rules(), out / "ensemble")
+        build(Scope(out=out, sweep=sweep.name), Rules(), out.detector)
     else:
-        say(f"\nNext: {command('ensemble', out)}   (or browse the runs: {command('ui', out)})")
+        say(
+            f"\nNext: {command('ensemble', out.root)}   (or browse the runs: {command('ui', out.root)})"
+        )
     listed = "; ".join(name for run, name in names.items() if run in diverged)
     require(not diverged, f"{count(len(diverged), 'run')} diverged: {listed}.")

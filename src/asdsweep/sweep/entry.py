@@ -16,6 +16,7 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from asdsweep.errors import UserError, require
 from asdsweep.settings import unknown_key
 from asdsweep.sweep.grid import quoted
+from asdsweep.workspace.out import Workspace
 
 _PACKAGE = Path(__file__).parents[1]
 _HOME = _PACKAGE if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1]  # a wheel, or a checkout
@@ -45,7 +46,7 @@ def _job(config: DictConfig) -> None:
     """What a launcher calls, once for each job."""
     from asdsweep.sweep.worker import run_job
 
-    run_job(Path(config.out), config.job)
+    run_job(Workspace.at(config.out), config.job)
 
 
 def _register_sweeps(overrides: list[str]) -> None:

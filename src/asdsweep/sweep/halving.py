@@ -4,13 +4,12 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from asdsweep.models.network import Network
 from asdsweep.runs.checkpoints import Checkpoints
-from asdsweep.runs.run import RunFolder
 from asdsweep.runs.rungs import read_rungs
 from asdsweep.sweep.prepare import Wanted
+from asdsweep.workspace.out import Workspace
 
 RUNGS = (16, 4)  # runs are ranked at these fractions of their epochs
 FACTOR = 4  # by which each rung cuts the runs
@@ -18,7 +17,7 @@ FINALISTS = 3  # as many as an ensemble takes
 
 
 def halve(
-    out: Path, wanted: Sequence[Wanted], train: Callable[[Sequence[Wanted]], None]
+    out: Workspace, wanted: Sequence[Wanted], train: Callable[[Sequence[Wanted]], None]
 ) -> set[str]:
     """Train the finalists to the end. Returns the runs that were stopped."""
     alive = {(each.spec.key, each.table.key): each for each in wanted}
@@ -38,17 +37,17 @@ def halve(
     return {each.spec.key for each in wanted} - {run for run, _ in alive}
 
 
-def _paused(out: Path, wanted: Wanted, divisor: int) -> Wanted | None:
+def _paused(out: Workspace, wanted: Wanted, divisor: int) -> Wanted | None:
     """The run up to this rung; None if it can't compete there, being past it or closed-form."""
     if not isinstance(wanted.model, Network):
         return None
     paused = replace(wanted, pause=math.ceil(wanted.model.epochs / divisor))
     key, pause = wanted.spec.key, paused.pause or 0
-    past = RunFolder.of(out, key).path.exists() or Checkpoints(out, [key]).epoch > pause
+    past = out.run(key).path.exists() or Checkpoints(out, [key]).epoch > pause
     return None if (past and not paused.done(out)) or pause == wanted.model.epochs else paused
 
 
-def _figure(out: Path, paused: Wanted) -> float:
+def _figure(out: Workspace, paused: Wanted) -> float:
     rungs = {rung.epoch: rung for rung in read_rungs(out, paused.spec.key, paused.table.key)}
     figure = rungs[paused.pause or 0].figure
     return -math.inf if figure is None else figure

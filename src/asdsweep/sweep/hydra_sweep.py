@@ -1,12 +1,10 @@
 """Where Hydra's objects end: overrides become spaces, and the launcher a function."""
 
-import os
-from pathlib import Path
-
 from hydra.types import HydraContext, TaskFunction
 from omegaconf import DictConfig
 
 from asdsweep.sweep.grid import Grids, spaces
+from asdsweep.workspace.out import Workspace
 
 
 def sweep(
@@ -26,7 +24,7 @@ def sweep(
     from asdsweep.sweep.resources import Compute, Resources
     from asdsweep.sweep.runner import Setup
 
-    out = Path(os.path.abspath(os.path.expanduser(str(first["out"]))))
+    out = Workspace.at(str(first["out"]))
 
     launcher = Launcher(context, task, master, out)
     resources = Resources.find(validate(Compute, first["compute"], "compute."), launcher.cluster)

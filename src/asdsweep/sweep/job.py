@@ -3,12 +3,14 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
-from asdsweep.runs.run import RunFolder, RunSpec
-from asdsweep.runs.rungs import rung_path
-from asdsweep.storage import fingerprint, read_record, staged, write_record
+from asdsweep.errors import GOES_ON
+from asdsweep.runs.run import RunSpec
+from asdsweep.runs.rungs import Rung
 from asdsweep.training.hardware import Execution
+from asdsweep.workspace.files import fingerprint
+from asdsweep.workspace.out import Workspace
+from asdsweep.workspace.records import read_if_whole, read_record, write_record
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,30 +37,32 @@ class Job:
             [order.spec.key for order in self.orders], self.table, self.pause, repr(self.execution)
         )
 
-    def unfinished(self, out: Path) -> list[Order]:
+    def unfinished(self, out: Workspace) -> list[Order]:
         return [o for o in self.orders if not is_done(out, o.spec.key, self.table, self.pause)]
 
 
-def is_done(out: Path, run: str, table: str, pause: int | None) -> bool:
-    path = rung_path(out, run, table, pause) if pause else RunFolder.of(out, run).scores(table)
-    return path.exists()
+def is_done(out: Workspace, run: str, table: str, pause: int | None) -> bool:
+    if pause:
+        return read_if_whole(out.rung(run, table, pause), Rung) is not None
+    return out.run(run).scores(table).exists()
 
 
-def write_job(out: Path, job: Job) -> None:
-    write_record(out / "jobs" / f"{job.key}.json", job)
+def write_job(out: Workspace, job: Job) -> None:
+    write_record(out.job(job.key), job)
 
 
-def read_job(out: Path, key: str) -> Job:
-    return read_record(out / "jobs" / f"{key}.json", Job)
+def read_job(out: Workspace, key: str) -> Job:
+    return read_record(out.job(key), Job, GOES_ON)
 
 
-def write_progress(out: Path, key: str, work: int) -> None:
-    # Windows refuses to replace a file that the driver is reading; the next report will do.
-    with suppress(PermissionError), staged(out / "jobs" / f"{key}.progress") as scratch:
-        scratch.write_text(str(work))
+def write_progress(out: Workspace, key: str, work: int) -> None:
+    """Only for show, and written many times a second, so it is not flushed."""
+    out.progress(key).write_bytes(b"%d\n" % work)
 
 
-def read_progress(out: Path, key: str) -> int:
-    with suppress(FileNotFoundError, PermissionError):
-        return int((out / "jobs" / f"{key}.progress").read_text())
-    return 0
+def read_progress(out: Workspace, key: str) -> int | None:
+    """None while it is being written."""
+    with suppress(OSError, ValueError):
+        text = out.progress(key).read_bytes()
+        return int(text) if text.endswith(b"\n") else None
+    return None

@@ -6,7 +6,6 @@ import uuid
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import redirect_stderr
-from pathlib import Path
 
 import torch
 from hydra.core.plugins import Plugins
@@ -18,18 +17,19 @@ from asdsweep.errors import GOES_ON, UserError
 from asdsweep.sweep.grid import literal, quoted
 from asdsweep.sweep.resources import Cluster
 from asdsweep.terminal import short
+from asdsweep.workspace.out import Workspace
 
 _GPU_KEYS = ("gpus_per_node", "gpus_per_task", "gres")
 
 
 class Launcher:
     def __init__(
-        self, context: HydraContext, task: TaskFunction, master: DictConfig, out: Path
+        self, context: HydraContext, task: TaskFunction, master: DictConfig, out: Workspace
     ) -> None:
         self._hydra, self._out = (context, task, master), out
         self._settings = master.hydra.launcher
         self._sizes_itself = self._settings.get("n_jobs") == -1
-        master.hydra.sweep.dir = literal(str(out / "jobs"))
+        master.hydra.sweep.dir = literal(str(out.jobs))
 
     @property
     def cluster(self) -> Cluster | None:
@@ -45,7 +45,7 @@ class Launcher:
         if self.cluster:  # a name of their own, by which to cancel them
             self._settings.name = f"asdsweep-{uuid.uuid4().hex[:8]}"
         launcher = Plugins.instance().instantiate_launcher(*self._hydra)
-        overrides = [[f"out={quoted(str(self._out))}", f"+job={quoted(job)}"] for job in jobs]
+        overrides = [[f"out={quoted(str(self._out.root))}", f"+job={quoted(job)}"] for job in jobs]
         try:
             for job in launcher.launch(overrides, initial_job_idx=0):
                 with redirect_stderr(io.StringIO()):  # Hydra would add the job's key
@@ -63,5 +63,5 @@ class Launcher:
         except (FailedJobError, FailedSubmissionError, UncompletedJobError) as error:
             cause = " ".join(str(error).split())[:300]
             raise UserError(
-                f"Slurm failed: {cause}\nThe logs are in {short(self._out / 'jobs')}. {GOES_ON}"
+                f"Slurm failed: {cause}\nThe logs are in {short(self._out.jobs)}. {GOES_ON}"
             ) from error

@@ -5,18 +5,18 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from asdsweep.data.cache import FeatureCache
 from asdsweep.models.network import Network
 from asdsweep.runs.checkpoints import Checkpoints
-from asdsweep.runs.run import RunFolder
-from asdsweep.storage import fingerprint, read_record, write_record
 from asdsweep.sweep.job import Job
 from asdsweep.sweep.prepare import Wanted
 from asdsweep.sweep.resources import Resources
 from asdsweep.training.hardware import Execution
 from asdsweep.training.sampler import Sampler, split_validation
+from asdsweep.workspace.files import fingerprint
+from asdsweep.workspace.out import Workspace
+from asdsweep.workspace.records import read_if_whole, write_record
 
 _LARGEST_COHORT = {"cpu": 6, "cuda": 48}
 _COHORT_OVERHEAD = {"cpu": 0.6, "cuda": 18}  # a step's fixed cost, in members
@@ -32,13 +32,13 @@ class Plan:
     jobs: tuple[Job, ...]
 
 
-def plan_jobs(out: Path, wanted: Sequence[Wanted], resources: Resources) -> Plan:
+def plan_jobs(out: Workspace, wanted: Sequence[Wanted], resources: Resources) -> Plan:
     """Go on by the saved plan where it fits, so that an interruption changes no score."""
     missing = {(each.spec.key, each.table.key): each for each in wanted if not each.done(out)}
     name = fingerprint(sorted((each.spec.key, each.table.key, each.pause or 0) for each in wanted))
     device, compute, hardware = resources.device, resources.compute, repr(resources)
-    path = out / "jobs" / f"plan-{name}.json"
-    if path.exists() and (saved := read_record(path, Plan)).hardware == hardware:
+    path = out.plan(name)
+    if (saved := read_if_whole(path, Plan)) and saved.hardware == hardware:
         jobs = tuple(job for job in saved.jobs if job.unfinished(out))
         if {(o.spec.key, job.table) for job in jobs for o in job.unfinished(out)} == set(missing):
             return Plan(hardware=hardware, processes=min(saved.processes, len(jobs)), jobs=jobs)
@@ -126,11 +126,11 @@ def _stacks_as(wanted: Wanted) -> Hashable:
     return (wanted.model.cohort_key or wanted.spec.key) if isinstance(wanted.model, Network) else ""
 
 
-def _group(out: Path, missing: Sequence[Wanted]) -> list[_Group]:
+def _group(out: Workspace, missing: Sequence[Wanted]) -> list[_Group]:
     grouped = defaultdict(list)
     for each in missing:
         spec = each.spec
-        trained = RunFolder.of(out, spec.key).path.exists()
+        trained = out.run(spec.key).path.exists()
         epoch = Checkpoints(out, [spec.key]).epoch
         shared = each.table.key, spec.recipe, spec.seed, spec.precision, _stacks_as(each)
         grouped[trained, epoch, each.pause, shared].append(each)

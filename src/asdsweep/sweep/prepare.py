@@ -18,10 +18,11 @@ from asdsweep.models.network import Network
 from asdsweep.models.spec import code_key, spec_of
 from asdsweep.runs.run import RunSpec
 from asdsweep.runs.sweeps import Entry
-from asdsweep.storage import fingerprint
 from asdsweep.sweep.job import Order, is_done
 from asdsweep.sweep.trial import Trial
 from asdsweep.terminal import count, short
+from asdsweep.workspace.files import fingerprint
+from asdsweep.workspace.out import Workspace
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +35,7 @@ class Wanted:
     spec: RunSpec
     pause: int | None = None  # the epoch at which halving wants to look at it
 
-    def done(self, out: Path) -> bool:
+    def done(self, out: Workspace) -> bool:
         return is_done(out, self.spec.key, self.table.key, self.pause)
 
     @property
@@ -62,7 +63,7 @@ class Wanted:
         )
 
 
-def wanted_runs(out: Path, trials: Sequence[Trial]) -> list[Wanted]:
+def wanted_runs(out: Workspace, trials: Sequence[Trial]) -> list[Wanted]:
     @cache
     def load(source: Source, machines: tuple[str, ...]) -> list[Loaded]:
         return source.load(machines, out)
@@ -86,7 +87,7 @@ def wanted_runs(out: Path, trials: Sequence[Trial]) -> list[Wanted]:
     return wanted
 
 
-def cache_features(out: Path, wanted: Sequence[Wanted]) -> None:
+def cache_features(out: Workspace, wanted: Sequence[Wanted]) -> None:
     """Read every file that is new, and name all the bad ones at once."""
     frames: dict[str, dict[Recipe, int]] = defaultdict(dict)
     clips: dict[str, tuple[Clip, ...]] = {}

@@ -8,10 +8,11 @@ import time
 from contextlib import suppress
 from functools import cache
 from itertools import count
-from pathlib import Path
 
 import psutil
-from filelock import BaseFileLock, FileLock, Timeout
+from filelock import BaseFileLock, Timeout
+
+from asdsweep.workspace.out import Workspace
 
 _held: list[BaseFileLock] = []
 
@@ -32,11 +33,11 @@ def end_with_parent() -> None:
 
 
 @cache
-def claim_gpu(out: Path, gpus: int) -> int:
+def claim_gpu(out: Workspace, gpus: int) -> int:
     """Workers take numbered seats for as long as they live, and the seats go round the GPUs."""
     seats = count()
     while True:
-        lock = FileLock(out / "jobs" / f"seat-{(seat := next(seats))}.lock")
+        lock = out.lock(f"gpu-seat-{(seat := next(seats))}")
         with suppress(Timeout):
             lock.acquire(blocking=False)
             _held.append(lock)

@@ -6,19 +6,21 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
-from pathlib import Path
 
 from rich.progress import BarColumn, Progress, TextColumn
 
 from asdsweep.sweep.job import Job, read_progress
 from asdsweep.terminal import say
+from asdsweep.workspace.out import Workspace
 
 _TICK = 0.5
 _FIRST_LINE, _LAST_LINES = 10.0, 600.0  # seconds between lines in a log, which grow apart
 
 
 @contextmanager
-def watching(out: Path, jobs: Sequence[Job], on_finished: Callable[[], None]) -> Iterator[None]:
+def watching(
+    out: Workspace, jobs: Sequence[Job], on_finished: Callable[[], None]
+) -> Iterator[None]:
     """Call `on_finished`, from another thread, whenever more runs have finished."""
     stop = threading.Event()
     thread = threading.Thread(target=_watch, args=(out, jobs, on_finished, stop), daemon=True)
@@ -31,7 +33,7 @@ def watching(out: Path, jobs: Sequence[Job], on_finished: Callable[[], None]) ->
 
 
 def _watch(
-    out: Path, jobs: Sequence[Job], on_finished: Callable[[], None], stop: threading.Event
+    out: Workspace, jobs: Sequence[Job], on_finished: Callable[[], None], stop: threading.Event
 ) -> None:
     total, left = sum(job.work for job in jobs), [len(job.unfinished(out)) for job in jobs]
     runs, reported, seen = sum(left), 0, [0] * len(jobs)
@@ -42,7 +44,8 @@ def _watch(
         task = bar.add_task("starting", total=total)
         while not stop.wait(_TICK):
             for index, job in enumerate(jobs):
-                if left[index] and (work := read_progress(out, job.key)) != seen[index]:
+                work = read_progress(out, job.key) if left[index] else None
+                if work is not None and work != seen[index]:
                     seen[index], left[index] = work, len(job.unfinished(out))
             now, done, finished = time.monotonic(), min(sum(seen), total), runs - sum(left)
             text = f"{done / total:.0%}, {finished} of {runs} runs"

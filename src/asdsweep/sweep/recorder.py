@@ -4,11 +4,9 @@ import math
 import time
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 from statistics import median_low
 
 import numpy as np
-import safetensors.numpy
 
 from asdsweep.data.cache import FeatureCache
 from asdsweep.data.logmel import Recipe
@@ -18,18 +16,20 @@ from asdsweep.models.family import Model, Scores
 from asdsweep.models.spec import family_from
 from asdsweep.models.weights import load_model, save_model
 from asdsweep.runs.guide import guiding, guiding_figure
-from asdsweep.runs.run import Run, RunFolder, Scored, versions
+from asdsweep.runs.run import Run, Scored, versions, write_scored
 from asdsweep.runs.rungs import Rung, write_rung
 from asdsweep.runs.sweeps import read_table
 from asdsweep.scoring.metrics import evaluate
-from asdsweep.storage import clear_scratch, staged, write_record
 from asdsweep.sweep.job import Order
 from asdsweep.training.hardware import Execution
 from asdsweep.training.state import Fitted
+from asdsweep.workspace.files import clear_scratch, staged
+from asdsweep.workspace.out import RunFolder, Workspace
+from asdsweep.workspace.records import read_arrays, write_arrays, write_record
 
 
 class Recorder:
-    def __init__(self, out: Path, table: str, recipe: Recipe, execution: Execution) -> None:
+    def __init__(self, out: Workspace, table: str, recipe: Recipe, execution: Execution) -> None:
         self.out, self.recipe, self.execution = out, recipe, execution
         self.table = read_table(out, table)
         self.clips = FeatureCache(out, recipe).open(self.table).to(execution.device)
@@ -89,28 +89,28 @@ class Recorder:
             else replace(self.execution, precision="float32"),
             versions=versions(),
             finished=time.time(),
+            config=order.config,
         )
-        clear_scratch(path := RunFolder.of(self.out, order.spec.key).path)
+        clear_scratch(path := self.out.run(order.spec.key).path)
         with staged(path) as scratch:
             folder = RunFolder(scratch)
             write_record(folder.record, run)
-            folder.config.write_text(order.config)
-            folder.training_scores.write_bytes(safetensors.numpy.save(scores))
+            write_arrays(folder.training_scores, scores)
             save_model(fitted.model, folder.weights)
 
     def score(self, order: Order) -> None:
         """Always from the saved weights, so that the scores are those that a detector will give."""
-        folder, table = RunFolder.of(self.out, order.spec.key), self.table
+        folder, table = self.out.run(order.spec.key), self.table
         model = load_model(order.spec.model, self.clips.mels, len(table.ids), folder.weights)
         scored = self._scored(model.to(self.execution.device), table.rows("holdout", "test"))
         scores = scored.scores
-        for name, trained in safetensors.numpy.load_file(folder.training_scores).items():
+        for name, trained in read_arrays(folder.training_scores)[0].items():
             scores[name][table.rows("train")] = trained
         labelled = [table.clips[row] for row in table.labelled]
         for name in scores if table.measurable and not scored.diverged else ():
             if metrics := evaluate(scores[name][table.labelled], labelled):
                 scored.metrics[name] = metrics
-        folder.write_scored(table.key, scored)
+        write_scored(folder, table.key, scored)
 
 
 def _arrays(scores: Scores) -> dict[str, np.ndarray]:

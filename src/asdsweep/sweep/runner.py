@@ -3,21 +3,22 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from time import time
 from typing import TYPE_CHECKING
 
 from asdsweep.errors import TrackingError
-from asdsweep.runs.sweeps import Kind, Sweep, saved_entries, write_sweep, write_table
-from asdsweep.storage import fingerprint
+from asdsweep.runs.sweeps import Kind, Sweep, saved_sweep, write_sweep, write_table
 from asdsweep.sweep.announce import announce_plan
 from asdsweep.sweep.job import write_job, write_progress
+from asdsweep.sweep.mend import discard_damaged
 from asdsweep.sweep.plan import plan_jobs
 from asdsweep.sweep.prepare import Wanted
 from asdsweep.sweep.progress import watching
 from asdsweep.sweep.resources import Resources
 from asdsweep.sweep.study import sync_studies
 from asdsweep.terminal import say
+from asdsweep.workspace.files import fingerprint
+from asdsweep.workspace.out import Workspace
 
 if TYPE_CHECKING:
     from asdsweep.tracking.sync import Tracker
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class Setup:
-    out: Path
+    out: Workspace
     preset: str | None
     resources: Resources
     launch: Callable[[Sequence[str], int], None]  # the keys of jobs, and how many to run at a time
@@ -39,10 +40,14 @@ class Runner:
         name = (
             f"{setup.preset or models}-{fingerprint([asdict(e) for e in entries], kind, more)[:6]}"
         )
+        present = tuple(sorted({machine for each in wanted for machine in each.loaded.present}))
         self.setup = setup
         self.unsynced: Exception | None = None  # why the last sync failed
-        self.sweep = Sweep(name=name, preset=setup.preset, kind=kind, invoked=time(), entries=())
-        self._earlier = saved_entries(setup.out, name) if kind == "search" else ()
+        self.sweep = Sweep(
+            name=name, preset=setup.preset, kind=kind, invoked=time(), entries=(), present=present
+        )
+        self.before = saved_sweep(setup.out, name)
+        self._earlier = self.before.entries if self.before and kind == "search" else ()
 
     @cached_property
     def _tracker(self) -> "Tracker":
@@ -54,6 +59,9 @@ class Runner:
         for table in {each.table.key: each.table for each in wanted}.values():
             write_table(self.setup.out, table)
         self.sweep = replace(self.sweep, entries=(*self.sweep.entries, *(w.entry for w in wanted)))
+        self._save()
+
+    def _save(self) -> None:
         # A search that is replayed, or repeated with fewer trials, keeps the later ones.
         made = self.sweep.entries
         later = (entry for entry in self._earlier if entry not in made)
@@ -61,10 +69,15 @@ class Runner:
 
     def prune(self, runs: set[str]) -> None:
         self.sweep = replace(self.sweep, pruned=tuple(sorted(runs)))
-        write_sweep(self.setup.out, self.sweep)
+        self._save()
+
+    def end(self) -> None:
+        self.sweep = replace(self.sweep, ended=True)
+        self._save()
 
     def train(self, wanted: Sequence[Wanted]) -> None:
         out = self.setup.out
+        discard_damaged(out, wanted)
         plan = plan_jobs(out, wanted, self.setup.resources)
         announce_plan(out, wanted, plan, self.setup.resources)
         if not plan.jobs:

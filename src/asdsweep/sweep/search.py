@@ -7,7 +7,6 @@ import math
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import optuna
@@ -23,6 +22,7 @@ from asdsweep.runs.results import read_results
 from asdsweep.sweep.grid import Interval, Space
 from asdsweep.sweep.prepare import Wanted
 from asdsweep.sweep.trial import Trial
+from asdsweep.workspace.out import Workspace
 
 _DIGITS = 3
 
@@ -49,7 +49,7 @@ class Search:
 
     def run(
         self,
-        out: Path,
+        out: Workspace,
         machines: Sequence[str],
         train: Callable[[Sequence[Trial]], Sequence[Wanted]],
     ) -> dict[str, optuna.Study]:

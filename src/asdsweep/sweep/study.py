@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import optuna
-from filelock import FileLock
 from optuna.distributions import BaseDistribution, CategoricalDistribution
 from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
 from optuna.trial import TrialState
@@ -15,14 +14,15 @@ from optuna.trial import TrialState
 from asdsweep.runs.results import read_results
 from asdsweep.runs.rungs import read_rungs
 from asdsweep.runs.sweeps import Entry, Sweep
+from asdsweep.workspace.out import Workspace
 
 optuna.logging.set_verbosity(optuna.logging.WARNING)
 
 
 @contextmanager
-def _studies(out: Path, sweep: Sweep) -> Iterator[dict[str, optuna.Study]]:
-    path = str(out / "optuna.journal")
-    with FileLock(out / "optuna.lock"):
+def _studies(out: Workspace, sweep: Sweep) -> Iterator[dict[str, optuna.Study]]:
+    path = str(out.optuna_journal)
+    with out.lock("optuna"):
         Path(f"{path}.lock").unlink(missing_ok=True)  # left by a killed process
         _drop_cut_line(Path(path))
         storage = optuna.storages.JournalStorage(
@@ -46,13 +46,13 @@ def _drop_cut_line(journal: Path) -> None:
         file.truncate(file.read().rfind(b"\n") + 1)
 
 
-def copy_studies(out: Path, sweep: Sweep, searched: Mapping[str, optuna.Study]) -> None:
+def copy_studies(out: Workspace, sweep: Sweep, searched: Mapping[str, optuna.Study]) -> None:
     with _studies(out, sweep) as studies:
         for machine, study in studies.items():
             study.add_trials(searched[machine].trials[len(study.trials) :])
 
 
-def sync_studies(out: Path, sweep: Sweep) -> None:
+def sync_studies(out: Workspace, sweep: Sweep) -> None:
     """Add a grid's finished and pruned trials that the studies lack."""
     with _studies(out, sweep) as studies:
         for machine, study in studies.items():
@@ -73,7 +73,7 @@ def sync_studies(out: Path, sweep: Sweep) -> None:
 
 
 def _outcomes(
-    out: Path, sweep: Sweep, entries: Sequence[Entry]
+    out: Workspace, sweep: Sweep, entries: Sequence[Entry]
 ) -> Iterator[tuple[Entry, dict[str, Any]]]:
     for entry in (entry for entry in entries if entry.run in sweep.pruned):
         rungs = {

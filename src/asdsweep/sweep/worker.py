@@ -4,31 +4,29 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
 
 import torch
-from filelock import FileLock
 
 from asdsweep.models.network import Network
 from asdsweep.models.spec import family_from
 from asdsweep.runs.checkpoints import Checkpoints
-from asdsweep.runs.run import RunFolder
 from asdsweep.sweep.job import Job, Order, read_job, write_progress
 from asdsweep.sweep.plan import SCORING_COST
 from asdsweep.sweep.process import claim_gpu, end_with_parent
 from asdsweep.sweep.recorder import Recorder
 from asdsweep.training.hardware import best_precision, has_compiler, tune_memory
 from asdsweep.training.state import Fitted
+from asdsweep.workspace.out import Workspace
 
 
-def run_job(out: Path, key: str) -> None:
+def run_job(out: Workspace, key: str) -> None:
     end_with_parent()
     tune_memory()
     job = read_job(out, key)
     torch.set_num_threads(job.execution.threads)
     with ExitStack() as locks:
         for run in sorted(order.spec.key for order in job.orders):  # another sweep may want them
-            locks.enter_context(FileLock(out / "jobs" / f"{run}.lock"))
+            locks.enter_context(out.lock(f"run-{run}"))
         if job.execution.device == "cuda":
             torch.cuda.set_device(claim_gpu(out, torch.cuda.device_count()))
         _Worker(out, job).work()
@@ -36,7 +34,7 @@ def run_job(out: Path, key: str) -> None:
 
 
 class _Worker:
-    def __init__(self, out: Path, job: Job) -> None:
+    def __init__(self, out: Workspace, job: Job) -> None:
         self.out, self.job, self.done = out, job, 0
         # A cluster's node may differ from the computer that planned the job.
         planned, auto = job.execution, job.orders[0].spec.precision == "auto"
@@ -70,9 +68,7 @@ class _Worker:
     def _cohorts(self, orders: Sequence[Order]) -> list[list[Order]]:
         """One, unless another sweep has taken some members further since the job was planned."""
         untrained = [
-            o
-            for o in orders
-            if self.job.pause or not RunFolder.of(self.out, o.spec.key).path.exists()
+            o for o in orders if self.job.pause or not self.out.run(o.spec.key).path.exists()
         ]
         by_epoch = defaultdict(list)
         for order in untrained:

@@ -7,10 +7,10 @@ from pathlib import Path
 from mlflow.entities import LoggedModelOutput, LoggedModelStatus, Run
 
 from asdsweep.data.clips import ClipTable
-from asdsweep.storage import fingerprint
 from asdsweep.tracking.metrics import as_metrics, as_params, data_tags
 from asdsweep.tracking.server import plain_failures
 from asdsweep.tracking.store import Store
+from asdsweep.workspace.files import fingerprint
 
 _KEY = "ensemble.key"
 

@@ -8,7 +8,7 @@ from mlflow.entities import Metric, Param, RunTag
 
 from asdsweep.data.clips import ClipTable
 from asdsweep.scoring.metrics import Metrics, summary
-from asdsweep.storage import fingerprint
+from asdsweep.workspace.files import fingerprint
 
 TABLE = "data.fingerprint"
 

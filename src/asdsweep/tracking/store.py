@@ -8,13 +8,13 @@ from contextlib import closing
 from pathlib import Path
 from urllib.parse import quote
 
-from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.entities import Experiment, Run, ViewType
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
-from asdsweep.storage import staged
 from asdsweep.tracking.server import plain_failures, team_server
+from asdsweep.workspace.files import staged
+from asdsweep.workspace.out import Workspace
 
 EXPERIMENT = "asdsweep"
 VIEW = "runs"
@@ -40,12 +40,12 @@ _TAGS = {
 
 class Store:
     @plain_failures()
-    def __init__(self, out: Path) -> None:
-        self.uri = team_server() or _sqlite(out / "mlflow.db")
-        self.lock = FileLock(out / "mlflow.lock")
-        database, embedded = out / "mlflow.db", not team_server()
+    def __init__(self, out: Workspace) -> None:
+        self.uri = team_server() or _sqlite(out.mlflow_database)
+        self.lock = out.lock("mlflow")
+        database, embedded = out.mlflow_database, not team_server()
         in_database = self.uri.startswith(("sqlite", "postgresql", "mysql", "mssql"))
-        artifacts = (out / "artifacts").as_uri()
+        artifacts = out.mlflow_artifacts.as_uri()
         with self.lock:  # creating a store twice at once breaks it
             if embedded and not database.exists():
                 _create(database, artifacts)
@@ -77,8 +77,8 @@ class Store:
                 return
 
 
-def _identity(out: Path) -> str:
-    if not (path := out / "id").exists():
+def _identity(out: Workspace) -> str:
+    if not (path := out.identity).exists():
         with staged(path) as scratch:
             scratch.write_text(uuid.uuid4().hex[:12])
     return path.read_text()

@@ -12,7 +12,6 @@ from mlflow.entities import Metric, Run, RunTag
 
 from asdsweep.challenge.files import write_official
 from asdsweep.runs.results import Result, labels, read_results
-from asdsweep.runs.run import RunFolder
 from asdsweep.runs.rungs import Rung, read_rungs
 from asdsweep.runs.score_file import write_scores
 from asdsweep.runs.stand_in import StandInScores
@@ -29,12 +28,13 @@ from asdsweep.tracking.metrics import (
 )
 from asdsweep.tracking.server import plain_failures
 from asdsweep.tracking.store import Store
+from asdsweep.workspace.out import Workspace
 
 _RUN, _PRUNED = "run.key", "pruned_at_epoch"
 
 
 class Tracker:
-    def __init__(self, out: Path) -> None:
+    def __init__(self, out: Workspace) -> None:
         self.out, self.store = out, Store(out)
 
     @plain_failures()
@@ -47,7 +47,7 @@ class Tracker:
             plain = [e.settings | {"seed": str(e.seed), "aggregation": ""} for e in sweep.entries]
             for entry, name in zip(sweep.entries, labels(plain), strict=True):
                 origin.setdefault(entry.run, (sweep.name, f"{entry.machine} {name}"))
-                folder = RunFolder.of(self.out, entry.run)
+                folder = self.out.run(entry.run)
                 if folder.scores(entry.table).exists():
                     finished[entry.run] = entry
                 elif entry.run in sweep.pruned and not folder.path.exists():
@@ -135,5 +135,5 @@ def _write_artifacts(folder: Path, result: Result) -> None:
     if not scored.diverged:
         machine = result.table, scored.scores[default], scored.metrics.get(default)
         write_official(folder / "official", [machine])
-    for path in (result.folder.config, result.folder.weights):
-        copyfile(path, folder / path.name)
+    (folder / "config.yaml").write_text(result.run.config, encoding="utf-8")
+    copyfile(result.folder.weights, folder / result.folder.weights.name)

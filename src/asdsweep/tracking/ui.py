@@ -7,7 +7,6 @@ import sys
 import time
 import webbrowser
 from contextlib import suppress
-from pathlib import Path
 
 import psutil
 
@@ -17,11 +16,12 @@ from asdsweep.terminal import say
 from asdsweep.tracking.server import team_server
 from asdsweep.tracking.store import VIEW
 from asdsweep.tracking.sync import Tracker
+from asdsweep.workspace.out import Workspace
 
 _HOST, _USUAL_PORT = "127.0.0.1", 5000
 
 
-def serve(out: Path, port: int | None) -> None:
+def serve(out: Workspace, port: int | None) -> None:
     read_sweeps(out)  # says what to run where there is nothing to show
     tracker = Tracker(out)
     tracker.sync()
@@ -35,7 +35,7 @@ def serve(out: Path, port: int | None) -> None:
     port = _free_port(port)
     options = ["--host", _HOST, "--port", str(port)]
     quiet = ["--workers", "1", "--no-serve-artifacts", "--uvicorn-opts", "--log-level warning"]
-    with (out / "ui.log").open("wb") as log:
+    with out.mlflow_log.open("wb") as log:
         process = psutil.Popen(
             [sys.executable, "-m", "mlflow", "server", *options, *quiet],
             # The address may hold a password, which arguments would show to every user.
@@ -44,13 +44,13 @@ def serve(out: Path, port: int | None) -> None:
                 "MLFLOW_BACKEND_STORE_URI": tracker.store.uri,
                 "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
             },
-            cwd=out,
+            cwd=out.root,
             stdout=log,
             stderr=subprocess.STDOUT,
         )
     try:
         while not _listening(port):
-            require(process.poll() is None, f"MLflow did not start. See {out / 'ui.log'}.")
+            require(process.poll() is None, f"MLflow did not start. See {out.mlflow_log}.")
             time.sleep(0.2)
         say(f"The runs are at http://{_HOST}:{port}{page}\nCtrl-C stops the server.")
         if sys.stdout.isatty() and (sys.platform != "linux" or "DISPLAY" in os.environ):

@@ -1,0 +1,1 @@
+"""What `out` holds, and how any file is written."""
