@@ -1,6 +1,5 @@
 """The names and forms of the files that the challenge accepts."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -12,11 +11,6 @@ from asdsweep.scoring.metrics import Metrics, harmonic_score
 from asdsweep.workspace.exports import write_csv
 
 SCORES, DECISIONS = "anomaly_score", "decision_result"
-SCORE_FILE = re.compile(
-    rf"{SCORES}_(?P<machine>.+?)_"
-    r"(?:id_(?P<id>.+)|section_(?P<section>\d+)(?:_(?P<domain>source|target))?(?:_test)?)\.csv",
-    re.IGNORECASE,
-)
 
 
 def write_per_id(folder: Path, kind: str, table: ClipTable, values: np.ndarray) -> list[Path]:
