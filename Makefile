@@ -32,6 +32,7 @@ lint: $(READY)
 bench: $(READY)
 	$(BIN)/python benchmarks/training.py $(ARGS)
 	$(if $(ARGS),,$(BIN)/python benchmarks/commands.py)
+	$(if $(ARGS),,$(BIN)/python benchmarks/long_files.py)
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -90,7 +90,7 @@ def features(base: Path) -> str:
     theirs(paths[0])
     filter_bank(Recipe())
     began = time.perf_counter()
-    (loaded,) = Folder(root=str(base / "data")).load((), Workspace(base / "fresh"))
+    (loaded,) = Folder(root=str(base / "data")).load((), Workspace(base / "fresh"), RATE)
     fill_caches(Workspace(base / "fresh"), loaded.table.clips, [Recipe(mels=128), Recipe(mels=256)])
     middle = time.perf_counter()
     for path in paths:

@@ -36,8 +36,11 @@ data:
   test_share: 0.2 # of each ID's normal clips, where the layout has no test split
   additional: true # false leaves out the IDs that have no labelled test clips
   split_seed: 0
-  channel: 0
+  channel: null # counted from 0; null takes 0, and stops if the sound seems to be on another
   clip_seconds: 10 # a recording over twice as long is cut into clips of this length
+  keep_odd: false # true also learns from a normal clip that is unlike all others
+  normal: [] # your own names for folders or files of normal clips, such as gut or '*_ok'
+  anomaly: [] # and of faults
 
 compute: # null chooses from the hardware and the job
   device: null # cpu or cuda

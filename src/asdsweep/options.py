@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from asdsweep import verbs
+from asdsweep.errors import require
 from asdsweep.terminal import DEFAULT_OUT
 from asdsweep.workspace.out import Workspace
 
@@ -44,7 +45,7 @@ def _parser() -> ArgumentParser:
     add("overrides", nargs="*", metavar="KEY=VALUE", help="as for `run`, such as sample_rate=48000")
 
     add = verb(verbs.leaderboard, "--csv leaderboard.csv", _out, _sweep)
-    add("--csv", type=_path, metavar="FILE", help="also write it, with all settings")
+    add("--csv", type=_csv, metavar="FILE", help="also write it, with all settings")
 
     add = verb(verbs.ensemble, "--protocol paper", _out, _sweep, _selection)
     add("--to", type=_path, metavar="DIR", help="the detector's folder (default: OUT/ensemble)")
@@ -57,7 +58,7 @@ def _parser() -> ArgumentParser:
     add("--alarm", type=_ratio, default=(), metavar="K/N", help="flagged pieces for an alarm (6/8)")
     add("--sequence", action="store_true", help="count alarms across each unit's files, in order")
     add("--fail-on-alarm", action="store_true", help="exit with 3 on an alarm, 4 if none could be")
-    add("--csv", type=_path, metavar="FILE", help="write the rows there, and not to the screen")
+    add("--csv", type=_csv, metavar="FILE", help="write the rows there, and not to the screen")
     add("--plot", action="store_true", help="draw where each file is odd")
     add("--plot-dir", type=_path, default="plots", metavar="DIR", help="default: plots")
 
@@ -68,8 +69,9 @@ def _parser() -> ArgumentParser:
 
     add = verb(verbs.evaluate, "submission --labels eval_data_list.csv")
     add("scores", type=_path, metavar="SCORES_DIR", help="holds anomaly_score_*.csv")
-    add("--labels", type=_path, metavar="FILE", help="default: an eval_data_list.csv nearby")
-    add("--csv", type=_path, metavar="FILE", help="write the official result.csv")
+    text = "an official evaluator's folder, or an eval_data_list.csv (default: one nearby)"
+    add("--labels", type=_path, metavar="PATH", help=text)
+    add("--csv", type=_csv, metavar="FILE", help="write the official result.csv")
 
     add = verb(verbs.ui, "--port 8080", _out)
     add("--port", type=int, metavar="N", help="default: 5000, or any that is free")
@@ -108,9 +110,19 @@ def _path(text: str) -> Path:
     return Path(os.path.abspath(os.path.expanduser(text)))
 
 
+def _csv(text: str) -> Path:
+    """A slip such as `--csv *.wav` must not overwrite a recording."""
+    path = _path(text)
+    require(not path.is_dir(), f"--csv {text} is a folder. Name a file.")
+    require(path.suffix.lower() in (".csv", ".txt", ""), f"--csv {text} must name a .csv file.")
+    return path
+
+
 def _share(text: str) -> float:
     try:
-        return float(text.removesuffix("%") + "e-2" * text.endswith("%"))
+        if text.endswith("%"):
+            return float(f"{text[:-1]}e-2")  # dividing by 100 would round
+        return float(text)
     except ValueError:
         raise ArgumentTypeError(f"'{text}' is not like 0.05 or 5%") from None
 

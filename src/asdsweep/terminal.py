@@ -1,7 +1,9 @@
 """What the commands print."""
 
+import os
 import re
 import shlex
+import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -21,7 +23,11 @@ def printable(text: str) -> str:
 
 
 def say(text: str = "") -> None:
-    print(printable(text), flush=True)
+    """When nobody reads any more, as after `| head`, the work still goes on."""
+    try:
+        print(printable(text), flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def table(

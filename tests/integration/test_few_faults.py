@@ -101,19 +101,6 @@ def test_submit_gives_an_unlabelled_machine_the_best_settings_of_the_others(tmp_
     assert decisions == {name: row["anomalous"] for name, row in rows.items()}
 
 
-def test_an_odd_held_out_clip_is_named(tmp_path):
-    for n in range(32):
-        sound(tmp_path / f"press/{n}.wav", n)
-    sweep(tmp_path / "press", tmp_path / "outputs")
-    assert "really normal?" not in cli("ensemble", "--aggregation", "e1")
-    held = next(
-        clip for clip in results(tmp_path / "outputs")[0].table.clips if clip.split == "holdout"
-    )
-    sound(tmp_path / "press" / held.name, 99, tone=700)
-    sweep(tmp_path / "press", tmp_path / "outputs")
-    assert f"press/{held.name} really normal?" in cli("ensemble", "--aggregation", "e1")
-
-
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems don't allow such names")
 def test_file_names_in_a_foreign_encoding(tmp_path):
     for n in range(8):

@@ -12,7 +12,7 @@ from helpers import cli, results, small_dcase, sound, start
 def test_a_messy_folder_just_works_and_says_what_it_left_out(tmp_path):
     root = tmp_path / "id_99/Halle 3, Süd [neu]/press"
     for n in range(24):
-        unit, rate = ("left", "right")[n % 2], (16000, 44100, 8000)[n % 3]
+        unit, rate = ("left", "right")[n % 2], (16000, 44100, 48000)[n % 3]
         sound(root / f"{unit}/Normal/{n}.WAV", n, 1 + n / 20, rate, format="WAV")
     for n in range(5):
         sound(tmp_path / f"faults/{n}.wav", 50 + n, tone=900)
@@ -23,8 +23,8 @@ def test_a_messy_folder_just_works_and_says_what_it_left_out(tmp_path):
     (root / "left/Normal/._0.WAV").write_bytes(b"\0\5")
     sound(root / "__MACOSX/left/Normal/0.wav")
     printed = cli("run", f"data.root={root}", "-m", "data=folder", "model=gaussian", "mels=16")
-    assert "left out 2 files that repeat a normal clip" in printed
-    assert "left out 1 normal clip with digital silence" in printed
+    assert "left out 2 files with the same sound as another" in printed
+    assert "left out 1 clip with no signal" in printed
     assert "the metrics leave out ID right" in printed
     (result,) = results(tmp_path / "outputs")
     assert (result.table.machine, result.table.ids) == ("press", ["left", "right"])
@@ -47,7 +47,7 @@ def endless_wav(path):
 @pytest.mark.parametrize(
     ("word", "message"),
     [
-        ("machine=pump", "long.wav is too long: 1,012,500 frames, where a clip may have 60,000"),
+        ("machine=pump", "long.wav is too long: this clip may last 8,389 s"),
         ("hop=1 machine=fan sample_rate=48000", "is too long: 96,000 frames"),
         ("n_fft=1000000000", "must be at most 65,536"),
         ("seed=range(1000000000) C=range(1000000000)", "over 10,000 trials"),

@@ -1,3 +1,4 @@
+import os
 import shutil
 import struct
 
@@ -69,6 +70,15 @@ def test_any_key_can_be_swept(planned):
     assert ("baseline", (4,), 0.5, 1) in found
 
 
+def test_a_range_steps_in_decimals(planned):
+    assert [t.model.alpha for t in planned("-m", "alpha=range(0.7,1.0,0.1)")] == [0.7, 0.8, 0.9]
+    assert [t.model.C for t in planned("-m", "C=range(3,0,-1)")] == [3, 2, 1]
+
+
+def test_an_added_key_is_welcome_where_another_reads_it(planned):
+    assert [t.model.C for t in planned("-m", "+level=1,2", "C=${level}")] == [1, 2]
+
+
 def test_a_sweep_file_in_the_working_folder_is_found(planned, tmp_path):
     (tmp_path / "sweeps").mkdir()
     text = "hydra:\r\n  sweeper:\r\n    params:\r\n      C: 1,2\r\n      alpha: [0.5, 0.6, 1]\r\n"
@@ -100,6 +110,19 @@ def test_a_sweep_file_in_the_working_folder_is_found(planned, tmp_path):
         ("-m C=tag(log,interval(0,10))", "a log interval must start above 0"),
         ("-m alpha=interval(0.5,2)", "alpha=2 must be above 0 and at most 1"),
         ("-m C=interval(0,1) halving=true", "halving works on a grid"),
+        ("+n_mels=64", "no setting 'n_mels'. Did you mean 'mels'?"),
+        ("+experiment=x", "no setting 'experiment'"),
+        ("++trainer.max_epochs=3", "no setting 'trainer'"),
+        ("-m hydra.sweeper.n_trials=5", "trials=24"),
+        ("-m +hydra.sweeper.n_trials=5", "trials=24"),
+        ("-m hydra/sweeper=optuna", "trials=24"),
+        ("data=null", "would leave no data"),
+        ("model=null", "would leave no model"),
+        ("~data", "no data is chosen"),
+        ("-m C=range(0,1,0)", "a step other than 0"),
+        ("model.batch_size=1000000000000", "must be from 2 to 65,536"),
+        ("machine=fan model.encoder=[100000000000]", "memory ran out"),
+        ("machine=fan model.frames=70", "is shorter than a window: 63 frames of 70"),
         ("data=folder", "data.root=PATH"),
         ("data.root=x", "data.root needs data=folder"),
         ("data=folder data.root=nowhere", "nowhere is not a folder"),
@@ -117,8 +140,7 @@ def test_all_bad_files_are_named_at_once(tmp_path):
     (fan / "normal_id_00_empty.wav").touch()
     (fan / "normal_id_00_empty2.wav").touch()
     (fan / "normal_id_00_text.wav").write_text("not audio")
-    (fan / "normal_id_00_phone.m4a").write_text("aac")
-    sound(fan / "normal_id_00_brief.wav", seconds=0.1)
+    os.mkfifo(fan / "normal_id_00_pipe.wav")
     sound(fan / "normal_id_00_header.wav", seconds=0)
     cut = sound(pump / "normal_id_00_cut.wav")
     cut.write_bytes(cut.read_bytes()[:20000])
@@ -126,12 +148,11 @@ def test_all_bad_files_are_named_at_once(tmp_path):
     soundfile.write(pump / "anomaly_id_00_nan.wav", np.array(nan * 9000), 16000, "FLOAT")
     message = cli_error("run", "data=folder", f"data.root={root}")
     for part in (
-        "mend or remove 8 files",
+        "mend or remove 7 files",
         "empty.wav is not readable",
         "empty2.wav is not readable",
         "text.wav is not readable",
-        "ffmpeg -i",
-        "brief.wav is shorter than a window: 4 frames of 10",
+        "pipe.wav is not a regular file",
         "header.wav holds no samples",
         "cut.wav is cut off",
         "nan.wav holds NaN",

@@ -1,11 +1,13 @@
 import hashlib
 import shutil
 import threading
+import tomllib
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
+import pooch
 import pytest
-from helpers import sound
+from helpers import REPO, sound
 
 from asdsweep.data import dcase2020
 from asdsweep.errors import UserError
@@ -23,6 +25,10 @@ def zenodo(tmp_path, monkeypatch):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             server.asked.append(self.path)
+            server.agent = self.headers["User-Agent"]
+            if server.agent.startswith("python-requests"):
+                self.send_error(403)
+                return
             body = (tmp_path / "served" / Path(self.path).name).read_bytes()
             self.send_response(200)
             self.send_header("Content-Length", str(len(body)))
@@ -46,7 +52,7 @@ def zenodo(tmp_path, monkeypatch):
 def load(server, machine="fan", additional=False, evaluation=False):
     url = f"http://127.0.0.1:{server.server_port}"
     source = dcase2020.Dcase2020(root="data", url=url, additional=additional, evaluation=evaluation)
-    (loaded,) = source.load([machine], Workspace.at("out"))
+    (loaded,) = source.load([machine], Workspace.at("out"), 16000)
     return sorted(clip.name for clip in loaded.table.clips)
 
 
@@ -59,6 +65,14 @@ def test_only_what_is_asked_for_is_fetched_and_used(zenodo, capsys):
     assert len(load(zenodo, evaluation=True)) == 4
     assert load(zenodo) == development
     assert [path.split("/")[2] for path in zenodo.asked] == ["3678171", "3727685", "3841772"]
+
+
+def test_we_name_ourselves_to_a_server_that_refuses_the_default_agent(zenodo):
+    with pytest.raises(OSError, match="403"):
+        pooch.retrieve(f"http://127.0.0.1:{zenodo.server_port}/dev_data_fan.zip", None, path="raw")
+    assert len(load(zenodo)) == 2
+    project = tomllib.loads((REPO / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    assert zenodo.agent == f"asdsweep/{project['version']}"
 
 
 @pytest.mark.parametrize("spoil", [lambda body: body[:999], lambda body: body[::-1]])

@@ -1,5 +1,8 @@
+import shutil
+import zlib
 from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import soundfile
@@ -8,21 +11,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from asdsweep.data.clips import Clip
+from asdsweep.data.folder_names import Patterns
 from asdsweep.data.layouts import find_clips
 from asdsweep.data.source import Folder
-from asdsweep.data.splits import cut, draw_splits
+from asdsweep.data.splits import draw_splits
 from asdsweep.errors import UserError
 from asdsweep.workspace.out import Workspace
 
 
 def make(base, *names):
     for name in names:
-        (base / name).parent.mkdir(parents=True, exist_ok=True)
-        (base / name).write_text(name)
+        sound(base / name, zlib.crc32(name.encode()), 0.1, format="WAV")
 
 
-def read(root):
-    return [(c.machine, c.id, c.split, c.anomalous) for c in find_clips([root])]
+def read(root, **patterns):
+    return [
+        (c.machine, c.id, c.split, c.anomalous)
+        for c in find_clips([root], None, Patterns(**patterns))[0]
+    ]
 
 
 @pytest.mark.parametrize(
@@ -50,6 +56,79 @@ def test_a_clip_is_placed_from_any_level(tmp_path, name, roots, expected):
         assert read(tmp_path / root) == [expected]
 
 
+NORMAL, FAULT = (None, False), ("test", True)
+TOY = "ToyCar/case1/{}/1100010001_ToyCar_case1_{}_IND_ch{}_0001.wav"
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        {"OK/a.wav": ("p", "p", *NORMAL), "NG/crack/b.wav": ("p", "p", *FAULT)},
+        {"iO/a.wav": ("p", "p", *NORMAL), "niO/b.wav": ("p", "p", *FAULT)},
+        {"l/i.O./a.wav": ("p", "l", *NORMAL), "l/not_ok/b.wav": ("p", "l", *FAULT)},
+        {
+            "train/good/a.wav": ("p", "p", "train", False),
+            "test/good/b.wav": ("p", "p", "test", False),
+            "test/crack/c.wav": ("p", "p", *FAULT),
+            "test/unknown/d.wav": ("p", "p", "test", None),
+            "test/2026-03-02/e.wav": ("p", "p", "test", None),
+        },
+        {
+            "normal/left/a.wav": ("p", "left", *NORMAL),
+            "normal/right/b.wav": ("p", "right", *NORMAL),
+            "anomaly/left/crack/c.wav": ("p", "left", *FAULT),
+        },
+        {"normal/l/a.wav": ("p", "l", *NORMAL), "normal/r/b.wav": ("p", "r", *NORMAL)},
+        {"normal/fan/l/a.wav": ("fan", "l", *NORMAL), "bad/fan/l/b.wav": ("fan", "l", *FAULT)},
+        {"train/l/a.wav": ("p", "l", "train", False), "test/l/b.wav": ("p", "l", "test", None)},
+        {"normal/monday/a.wav": ("p", "p", *NORMAL), "normal/day 2/b.wav": ("p", "p", *NORMAL)},
+        {"normal/quiet/a.wav": ("p", "p", *NORMAL), "anomaly/crack/b.wav": ("p", "p", *FAULT)},
+        {"l/2026/03/02/a.wav": ("p", "l", *NORMAL), "l/2026-03-03/b.wav": ("p", "l", *NORMAL)},
+        {"id_00/2026/03/02/a.wav": ("p", "00", *NORMAL)},
+        {
+            "north/pumps/p1/a.wav": ("pumps", "north_p1", *NORMAL),
+            "north/pumps/p2/a.wav": ("pumps", "p2", *NORMAL),
+            "south/pumps/p1/a.wav": ("pumps", "south_p1", *NORMAL),
+        },
+        {
+            TOY.format("NormalSound_IND", "normal", 1): ("ToyCar", "case1", *NORMAL),
+            TOY.format("NormalSound_IND", "normal", 2): None,
+            TOY.format("AnomalousSound_IND", "ab01", 1): ("ToyCar", "case1", *FAULT),
+            "ToyCar/EnvironmentalNoise_CNT/noise.wav": None,
+        },
+    ],
+    ids=lambda layout: next(iter(layout)),
+)
+def test_the_common_conventions(tmp_path, layout):
+    make(tmp_path / "p", *layout)
+    assert read(tmp_path / "p") == [
+        layout[name] for name in sorted(layout, key=Path) if layout[name]
+    ]
+
+
+def test_patterns_name_any_other_convention(tmp_path):
+    make(tmp_path, "p/l/Gut/a.wav", "p/l/schlecht/b.wav", "q/a.wav", "q/b_NG.wav")
+    assert read(tmp_path / "p", normal=["gut"], anomaly=["schl*"]) == [
+        ("p", "l", *NORMAL),
+        ("p", "l", *FAULT),
+    ]
+    assert read(tmp_path / "q", anomaly=["*_ng"]) == [("q", "q", *NORMAL), ("q", "q", *FAULT)]
+    with pytest.raises(UserError, match=r"data\.anomaly=schlect fits the name of no"):
+        read(tmp_path / "p", anomaly=["schlect"])
+    with pytest.raises(UserError, match="fits both"):
+        read(tmp_path / "p", normal=["*t"], anomaly=["schlecht"])
+
+
+def test_copies_of_a_fault_count_once_in_any_container(tmp_path):
+    make(tmp_path / "p", *(f"normal/{n}.wav" for n in range(10)), "anomaly/0.wav")
+    for name in ("1.wav", "2.flac", "3.aiff", "4.w64"):
+        soundfile.write(
+            f"p/anomaly/{name}", soundfile.read("p/anomaly/0.wav", dtype="int16")[0], 16000
+        )
+    (loaded,) = Folder(root="p").load((), Workspace.at("out"), 16000)
+    assert (loaded.table.anomalous.sum(), loaded.table.measurable) == (1, False)
+
+
 def test_litter_and_link_loops_are_passed_over(tmp_path):
     root = tmp_path / "p"
     make(root, "normal/a.wav", "normal/._a.wav", "__MACOSX/normal/a.wav", "normal/notes.txt")
@@ -70,7 +149,13 @@ def test_noise_levels_of_mimii_stay_apart(tmp_path):
         (["normal/a.wav", "broken/b.wav"], "can't tell whether .*b.wav is normal"),
         (["anomaly/a.wav", "b.wav"], "can't tell whether .*b.wav is normal"),
         (["a.wav", "anomaly_id_00_1.wav"], "is named like a fault"),
-        (["ok/a.wav", "bearing_fault/b.wav"], "bearing_fault/b.wav is named like a fault"),
+        (["left/a.wav", "bearing_fault/b.wav"], "bearing_fault/b.wav is named like a fault"),
+        (["train/a.wav", "test/crack/b.wav"], "can't tell whether .*b.wav is normal"),
+        (["train/good/a.wav", "train/crack/b.wav"], "can't tell whether .*b.wav is normal"),
+        (["OK/a.wav", "kaputt/deep/b.wav"], "can't tell whether .*b.wav is normal"),
+        (["left/a.wav", "broken/may/x/b.wav"], "is named like a fault"),
+        (["normal/anomaly/a.wav"], "for normal clips and in one for faults"),
+        (["normal/l/a.wav", "bad/l/b.wav", "bad/crack/c.wav"], "which unit .*c.wav is of"),
         (["notes.txt"], "(?s)no sound files.*raw MIMII"),
     ],
 )
@@ -82,27 +167,27 @@ def test_a_doubtful_layout_is_refused(tmp_path, names, message):
 
 def test_several_roots_make_one_table(tmp_path):
     make(tmp_path, "dev/fan/train/normal_id_00_0.wav", "eval/fan/train/normal_id_01_0.wav")
-    (loaded,) = Folder(root=("dev", "eval", "dev/fan")).load((), Workspace.at("out"))
+    (loaded,) = Folder(root=("dev", "eval", "dev/fan")).load((), Workspace.at("out"), 16000)
     assert [clip.id for clip in loaded.table.clips] == ["00", "01"]
 
 
 def test_an_id_without_training_clips_is_refused(tmp_path):
     make(tmp_path, "d/fan/train/normal_id_00_0.wav", "d/fan/test/normal_id_07_0.wav")
     with pytest.raises(UserError, match="fan ID 07 has no normal training clips"):
-        Folder(root="d").load((), Workspace.at("out"))
+        Folder(root="d").load((), Workspace.at("out"), 16000)
     make(tmp_path, "d/fan/test/id_01_0.wav")
     with pytest.raises(UserError, match="Add the additional training set"):
-        Folder(root="d").load((), Workspace.at("out"))
+        Folder(root="d").load((), Workspace.at("out"), 16000)
 
 
 def test_copies_never_straddle_a_split(tmp_path):
     make(tmp_path / "p", *(f"normal/{n}.wav" for n in range(10)), "anomaly/real.wav")
     for n in range(10):
-        (tmp_path / f"p/normal/copy {n}.wav").write_text(f"normal/{n}.wav")
-    (tmp_path / "p/anomaly/copy.wav").write_text("normal/3.wav")
-    (loaded,) = Folder(root="p").load((), Workspace.at("out"))
+        shutil.copy(f"p/normal/{n}.wav", f"p/normal/copy {n}.wav")
+    shutil.copy("p/normal/3.wav", "p/anomaly/copy.wav")
+    (loaded,) = Folder(root="p").load((), Workspace.at("out"), 16000)
     assert len({clip.digest for clip in loaded.table.clips}) == len(loaded.table.clips) == 11
-    assert len(loaded.repeats) == 11
+    assert list(loaded.left_out.values()) == ["copy"] * 11
 
 
 @given(st.lists(st.integers(1, 40), min_size=1, max_size=3), st.integers(0, 9), st.randoms())
@@ -143,13 +228,20 @@ def recording(name, seconds):
     )
 
 
+def cut(whole, seconds):
+    starts = range(0, int(whole.seconds) - seconds + 1, seconds)
+    pieces = [
+        replace(whole, start=s, seconds=seconds, digest=f"{whole.digest}@{s}") for s in starts
+    ]
+    return pieces if whole.seconds > 2 * seconds else [whole]
+
+
 def test_one_long_recording_is_split_into_blocks_with_gaps():
     drawn = draw_splits(cut(recording("/a.wav", 605), 10), 0.2, 0.1, seed=0)
     starts = {s: [clip.start for clip in drawn if clip.split == s] for s in ("train", "holdout")}
     assert starts["train"] == list(range(0, 400, 10))
     assert starts["holdout"] == [*range(410, 530, 10), *range(540, 600, 10)]
     assert len({clip.digest for clip in drawn}) == len(drawn)
-    assert cut(recording("/a.wav", 20), 10) == [recording("/a.wav", 20)]
 
 
 @given(st.lists(st.integers(5, 300), min_size=2, max_size=8), st.integers(0, 9))
@@ -166,7 +258,8 @@ def test_several_recordings_are_split_whole_and_the_longest_trains(lengths, seed
 def test_the_real_sets_have_their_documented_counts():
     def counts(name):
         tables = [
-            each.table for each in Folder(root=str(REAL / name)).load((), Workspace.at("out"))
+            each.table
+            for each in Folder(root=str(REAL / name)).load((), Workspace.at("out"), 16000)
         ]
         return Counter((t.machine, c.split, c.anomalous) for t in tables for c in t.clips)
 
@@ -194,7 +287,8 @@ def test_dropouts_are_left_out_unless_they_are_the_rule(tmp_path):
         for start, end in gaps:
             samples[round(16000 * start) : round(16000 * end)] = 0
         soundfile.write("p/a.wav", samples, 16000)
-        return [clip.start for clip in Folder(root="p").load((), Workspace.at("out"))[0].silent]
+        (loaded,) = Folder(root="p").load((), Workspace.at("out"), 16000)
+        return [clip.start for clip in loaded.left_out]
 
     assert left_out() == []
     assert left_out((12, 12.2), (49, 51)) == [10, 40, 50]

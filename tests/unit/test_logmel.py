@@ -1,6 +1,7 @@
 import json
 import os
 import struct
+import sys
 
 import librosa
 import numpy as np
@@ -9,8 +10,9 @@ import soundfile
 from helpers import REAL, needs_real_data, sound
 
 from asdsweep.data import cache
-from asdsweep.data.audio import read_audio
+from asdsweep.data.audio import open_audio
 from asdsweep.data.logmel import Recipe, filter_bank, log_mel, power_spectrum
+from asdsweep.data.samples import at_rate, one_channel
 from asdsweep.data.source import Folder
 from asdsweep.errors import UserError
 from asdsweep.workspace.out import Workspace
@@ -19,12 +21,14 @@ DEFAULT = Recipe()
 
 
 def features(path, recipe=DEFAULT):
-    samples = read_audio(path, recipe.sample_rate, recipe.channel)
+    with open_audio(path) as recording:
+        samples = one_channel(np.concatenate(list(recording.blocks())), recipe.channel)
+    samples = at_rate(samples, recording.rate, recipe.sample_rate)
     return log_mel(power_spectrum(samples, recipe.n_fft, recipe.hop), filter_bank(recipe)).numpy()
 
 
 def cached(root, out, recipe=DEFAULT):
-    (loaded,) = Folder(root=str(root)).load((), out)
+    (loaded,) = Folder(root=str(root)).load((), out, 16000)
     problems = cache.fill_caches(out, loaded.table.clips, [recipe])
     if problems:
         return problems
@@ -100,7 +104,7 @@ def test_the_cache_reads_each_clip_once_and_notices_changes(tmp_path, monkeypatc
     root, out = tmp_path / "fan", Workspace.at("out")
     paths = [sound(root / f"{n}.wav", seed=n, seconds=1 + n / 3) for n in range(4)]
     read = []
-    monkeypatch.setattr(cache, "read_audio", lambda p, *a: read.append(p) or read_audio(p, *a))
+    monkeypatch.setattr(cache, "open_audio", lambda p: read.append(p) or open_audio(p))
     cached(root, out)
     cached(root, out)
     assert sorted(read) == paths
@@ -112,6 +116,41 @@ def test_the_cache_reads_each_clip_once_and_notices_changes(tmp_path, monkeypatc
     assert read[4:] == [paths[0]]
     for path in paths:
         np.testing.assert_allclose(found[path.name], features(path), atol=1e-4)
+
+
+@needs_real_data
+def test_a_clean_wav_reaches_the_cache_as_librosa_would_have_it(tmp_path):
+    for root in (REAL / "mimii/pump/id_00/normal", sound(tmp_path / "p/a.wav", tone=50).parent):
+        for name, found in cached(root, Workspace.at("out")).items():
+            power = librosa.feature.melspectrogram(
+                y=soundfile.read(root / name)[0],
+                sr=16000,
+                n_fft=1024,
+                pad_mode="reflect",
+                hop_length=512,
+            )
+            np.testing.assert_allclose(
+                found, 10 * np.log10(power.T + np.finfo(float).eps), atol=5e-3
+            )
+
+
+def test_a_file_that_changes_after_it_was_hashed_poisons_nothing(tmp_path):
+    path, out = sound(tmp_path / "fan/a.wav"), Workspace.at("out")
+    (loaded,) = Folder(root="fan").load((), out, 16000)
+    sound(path, seed=1)
+    problems = cache.fill_caches(out, loaded.table.clips, [DEFAULT])
+    assert "changed while it was read" in problems[str(path)]
+    sound(path)
+    np.testing.assert_allclose(cached(path.parent, out)["a.wav"], features(path), atol=1e-4)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs sparse files")
+def test_a_cache_larger_than_memory_opens(tmp_path):
+    path, out = sound(tmp_path / "fan/a.wav"), Workspace.at("out")
+    cached(path.parent, out)
+    os.truncate(cache.FeatureCache(out, DEFAULT).path, 1 << 39)
+    path = sound(tmp_path / "fan/b.wav", seed=1)
+    np.testing.assert_allclose(cached(path.parent, out)["b.wav"], features(path), atol=1e-4)
 
 
 def test_rows_of_a_killed_writer_are_not_trusted(tmp_path):

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from helpers import table_of
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -38,3 +39,18 @@ def test_a_piece_without_a_verdict_neither_raises_nor_ends_an_alarm():
     alarm = Alarm(AlarmRule(2, 2))
     heard = [alarm.hear(flag) for flag in (True, None, True, None, False)]
     assert heard == [False, False, True, True, False]
+
+
+def test_one_far_normal_score_counts_as_the_next_highest():
+    table = table_of([0] * 16, ["holdout"] * 16, [0] * 16)
+    for highest, expected in ((20.0, 20), (900.0, 14)):
+        scores = np.r_[np.arange(15.0), highest]
+        assert Thresholds.of(table, scores, np.arange(16)).by_id == {"0": expected}
+
+
+def test_an_alarm_knows_when_it_could_not_have_sounded():
+    for silent, deaf in ((5, False), (6, True)):
+        alarm = Alarm()
+        for flag in [False] * 8 + [None] * silent + [False] * 8:
+            alarm.hear(flag)
+        assert alarm.was_deaf == deaf

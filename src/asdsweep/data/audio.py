@@ -1,88 +1,136 @@
-"""Read one channel of a sound file. A UserError's text here reads on from the file's name."""
+"""Decode a sound file from its start to its end, with FFmpeg.
 
-import math
-import os
-import re
-import shlex
+Errors leave out the file's name; the caller puts it in front.
+"""
+
 from collections.abc import Iterator
 from contextlib import contextmanager
-from fractions import Fraction
+from datetime import timedelta
 from pathlib import Path
 
+import av
 import numpy as np
-import soundfile
+from av.container import InputContainer
 
-from asdsweep.data.scan import NEED_CONVERTING
+from asdsweep.data.headers import Length, stated_length
 from asdsweep.errors import UserError, require
 
-_DECLARED = re.compile(r"^data : (\d+) \(should be (\d+)\)", re.MULTILINE)
-_STREAMED = 0x7F000000  # recorders that can't know the length declare about 2 or 4 GB
+_OPTIONS = {
+    # FFmpeg goes by contents, and a playlist named .wav would have it open other files or hosts.
+    "format_whitelist": "wav,w64,aiff,caf,au,flac,ogg,mp3,aac,mov,matroska,asf,amr,wv",
+    "protocol_whitelist": "file",
+    "max_probe_packets": "0",  # its search for surround sound in a WAV takes longer than decoding
+}
+_BLOCK = 1 << 20  # values that are decoded at a time
+_TOLERANCE = 0.2  # seconds, by which a codec's padding may change a length
+_CUT_OFF = "is cut off: it ends before its header says."
+
+
+class Recording:
+    """An open sound file."""
+
+    def __init__(self, container: InputContainer, length: Length | None) -> None:
+        require(container.streams.audio, "holds no sound.")
+        self._container, self._length = container, length
+        self._stream = container.streams.audio[0]
+        require(self._stream.codec_context, "is not readable audio: its codec is unknown.")
+        self._stream.codec_context.thread_count = 1
+        self._frames = self._decode()
+        self._first = next(self._frames, None)
+        if self._first is None:
+            raise UserError("holds no samples.")
+        self.rate: int = self._first.sample_rate
+        require_rate(self.rate)
+        self.oddity: str | None = None  # how it disagrees with its header, once it has been read
+
+    def blocks(self) -> Iterator[np.ndarray]:
+        """All that decodes, as (samples, channels). A file that is cut off raises after that."""
+        assert self._first
+        waiting, heard, first = av.AudioFifo(), 0, self._first
+        frame: av.AudioFrame | None = first
+        least = _BLOCK // first.layout.nb_channels
+        while frame:
+            frame.pts = None  # the queue would refuse a gap in the time stamps
+            try:
+                waiting.write(frame)
+            except ValueError:
+                when = timedelta(seconds=round((heard + waiting.samples) / self.rate))
+                raise UserError(f"changes its rate or channels at {when}. Cut it there.") from None
+            frame = next(self._frames, None)
+            if (not frame or waiting.samples >= least) and (block := waiting.read()):
+                heard += block.samples
+                samples = block.to_ndarray()
+                yield samples.T if block.format.is_planar else samples.reshape(block.samples, -1)
+        self._check_length(heard / self.rate)
+
+    def _decode(self) -> Iterator[av.AudioFrame]:
+        self._broken = self._broken_before_sound = False
+        try:
+            for packet in self._container.demux(self._stream):
+                try:
+                    frames = packet.decode()
+                except av.FFmpegError:
+                    self._broken = True
+                    continue
+                self._broken_before_sound |= self._broken and bool(frames)
+                yield from frames
+        except av.FFmpegError:
+            self._broken = self._broken_before_sound = True
+
+    def _check_length(self, seconds: float) -> None:
+        kind, stated = self._container.format.name, self._stated_seconds()
+        heard = f"{seconds:,.1f} s"
+        # Between an MP3's frames lie tags, and a WAV may end in half a sample.
+        require(
+            kind == "mp3" or not self._broken_before_sound,
+            "is damaged: part of it doesn't decode.",
+        )
+        require(self._length != "cut off" and seconds > stated - _TOLERANCE, _CUT_OFF)
+        require(kind == "mp3" or self._length or not self._broken, "is cut off: its end is lost.")
+        require(
+            kind == "wav" or self._length != "too short",
+            f"holds more sound than the {heard} that its header says, and only those can be read.",
+        )
+        if self._length == "too short" or 0 < stated < seconds - _TOLERANCE:
+            self.oddity = f"is longer than its header says. All {heard} were read."
+        elif self._length == "counts the header":
+            self.oddity = f"is a few bytes shorter than its header says. All {heard} were read."
+
+    def _stated_seconds(self) -> float:
+        """0 where the header doesn't say, or `stated_length` has compared it already."""
+        kind, stream = self._container.format.name, self._stream
+        # Without a header FFmpeg guesses from the size. An MP3's header also sets its start.
+        if self._length or kind in ("aac", "amr") or (kind == "mp3" and not stream.start_time):
+            return 0
+        if stream.duration and stream.time_base:
+            return float(stream.duration * stream.time_base)
+        alone = len(self._container.streams) == 1
+        return (self._container.duration or 0) / av.time_base if alone else 0
 
 
 @contextmanager
-def open_audio(path: Path) -> Iterator[soundfile.SoundFile]:
-    if path.suffix.lower() in NEED_CONVERTING:
-        convert = shlex.join(["ffmpeg", "-i", str(path), str(path.with_suffix(".wav"))])
-        raise UserError(f"can't be read as it is. Convert it, then remove it: {convert}")
+def open_audio(path: Path) -> Iterator[Recording]:
+    require_file(path)
     try:
-        # Bytes, so that a name in a foreign encoding opens too.
-        with soundfile.SoundFile(os.fsencode(path) if os.name == "posix" else path) as file:
-            sizes = _DECLARED.search(file.extra_info)
-            require(
-                not sizes or not int(sizes[2]) + 1 < int(sizes[1]) < _STREAMED,
-                "is cut off: it is shorter than its header says.",
-            )
-            require_rate(file.samplerate)
-            yield file
-    except soundfile.LibsndfileError as error:
-        raise UserError(f"is not readable audio: {error.error_string}") from error
+        length = stated_length(path)
+        to_the_end = {"ignore_length": "1"} if length in ("unstated", "too short") else {}
+        container = av.open(f"file:{path}", options=_OPTIONS | to_the_end)
+    except av.FFmpegError as error:
+        raise UserError(_CUT_OFF if length == "cut off" else "is not readable audio.") from error
+    except OSError as error:
+        raise UserError(f"can't be read: {error.strerror}.") from error
+    with container:
+        yield Recording(container, length)
+
+
+def require_file(path: Path) -> None:
+    """Opening a pipe would wait for ever."""
+    try:
+        require(path.exists(), "is not there.")
+        require(path.is_file(), "is not a regular file.")
+    except OSError as error:
+        raise UserError(f"can't be read: {error.strerror}.") from error
 
 
 def require_rate(rate: float) -> None:
     require(100 <= rate <= 1e6, f"has a sample rate of {rate:g} Hz, outside 100 Hz to 1 MHz.")
-
-
-def duration(path: Path) -> float:
-    with open_audio(path) as file:
-        return file.frames / file.samplerate
-
-
-def span(start: float, seconds: float | None, rate: float) -> tuple[int, int]:
-    """The first sample and the number of samples; -1 for all the rest."""
-    return round(start * rate), -1 if seconds is None else round(seconds * rate)
-
-
-def read_span(file: soundfile.SoundFile, start: float, seconds: float | None) -> np.ndarray:
-    first, count = span(start, seconds, file.samplerate)
-    file.seek(first)
-    return file.read(count, dtype="float32", always_2d=True)  # (samples, channels)
-
-
-def read_audio(
-    path: Path, rate: int, channel: int, start: float = 0, seconds: float | None = None
-) -> np.ndarray:
-    with open_audio(path) as file:
-        return at_rate(one_channel(read_span(file, start, seconds), channel), file.samplerate, rate)
-
-
-def one_channel(samples: np.ndarray, channel: int) -> np.ndarray:
-    channels = samples.shape[1]
-    require(channel < channels, f"has no channel {channel}; it has {channels}, counted from 0.")
-    require(len(samples), "holds no samples.")
-    require(np.isfinite(samples[:, channel]).all(), "holds NaN or infinite samples.")
-    return np.ascontiguousarray(samples[:, channel])
-
-
-def at_rate(samples: np.ndarray, rate: float, wanted: int) -> np.ndarray:
-    """Through the FFT: a filter would dim the top mel bands, and scores notice that."""
-    if rate == wanted:
-        return samples
-    from scipy import fft, signal  # takes a second to import
-
-    ratio = Fraction(wanted, round(rate))
-    step = ratio.denominator  # whole steps resample to whole samples
-    margin = step * math.ceil(rate / 20 / step)  # mirrored, since the FFT wraps around
-    size = step * fft.next_fast_len(math.ceil((len(samples) + 2 * margin) / step), real=True)
-    padded = np.pad(samples, (margin, size - margin - len(samples)), mode="reflect")
-    resampled = signal.resample(padded, int(size * ratio))
-    return resampled[int(margin * ratio) :][: round(len(samples) * ratio)]

@@ -1,27 +1,35 @@
 """Each clip's log-mel, computed once per recipe and read through a memory map."""
 
-import json
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+import warnings
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
+from threading import Lock
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from asdsweep.data.audio import read_audio
+from asdsweep.data.audio import open_audio
 from asdsweep.data.clips import Clip, ClipTable
 from asdsweep.data.logmel import Recipe, filter_bank, log_mel, power_spectrum
 from asdsweep.data.precomputed import read_precomputed, require_recipe
+from asdsweep.data.samples import at_rate, one_channel
 from asdsweep.data.scan import PRECOMPUTED
 from asdsweep.data.spectrograms import Spectrograms
-from asdsweep.errors import UserError
-from asdsweep.workspace.files import fingerprint, staged
+from asdsweep.data.survey import CHANGED, clips_of
+from asdsweep.data.threads import side_by_side
+from asdsweep.errors import GOES_ON, UserError, require
+from asdsweep.terminal import short
+from asdsweep.workspace.files import file_digest, fingerprint, flush
 from asdsweep.workspace.out import Workspace
+from asdsweep.workspace.records import read_if_whole, write_record
 
-_BATCH = 64  # clips in memory at once
+Place = tuple[int, int, int]  # a clip's first row, its number of rows, and their checksum
 
 
 class FeatureCache:
@@ -31,30 +39,47 @@ class FeatureCache:
     """
 
     def __init__(self, out: Workspace, recipe: Recipe) -> None:
-        self.recipe = recipe
+        self.recipe, self._row_bytes, self._appending = recipe, 4 * recipe.mels, Lock()
         self.path, self._index_path = out.features(fingerprint(asdict(recipe)))
-        self.index: dict[str, tuple[int, int]] = (
-            json.loads(self._index_path.read_bytes()) if self._index_path.exists() else {}
-        )
-        self._rows = sum(length for _, length in self.index.values())
+        self.index = read_if_whole(self._index_path, dict[str, Place]) or {}
 
-    def append(self, digest: str, frames: np.ndarray) -> None:
-        self.path.touch()
-        with self.path.open("r+b") as file:
-            file.seek(self._rows * self.recipe.mels * 4)
+    def lacking(self, clips: Sequence[Clip]) -> list[Clip]:
+        """The clips whose rows are absent or damaged."""
+        if not self.path.exists():
+            return list(clips)
+        with self.path.open("rb") as file:
+
+            def whole(first: int, rows: int, checksum: int) -> bool:
+                file.seek(first * self._row_bytes)
+                return zlib.crc32(file.read(rows * self._row_bytes)) == checksum
+
+            return [
+                c for c in clips if c.digest not in self.index or not whole(*self.index[c.digest])
+            ]
+
+    def append(self, frames: np.ndarray) -> Place:
+        with self._appending, self.path.open("ab") as file:
+            first = file.tell() // self._row_bytes
+            file.truncate(first * self._row_bytes)  # a killed writer may have left half a row
             file.write(frames.data)
-        self.index[digest] = self._rows, len(frames)
-        self._rows += len(frames)
+        return first, len(frames), zlib.crc32(frames.data)
 
     def commit(self) -> None:
-        with staged(self._index_path) as scratch:
-            scratch.write_text(json.dumps(self.index))
+        if self.path.exists():
+            flush(self.path)
+            write_record(self._index_path, self.index)
 
     def open(self, table: ClipTable) -> Spectrograms:
-        frames = np.memmap(self.path, np.float32, "c", shape=(self._rows, self.recipe.mels))
-        starts, lengths = torch.tensor([self.index[clip.digest] for clip in table.clips]).T
+        """Read-only, since a map that may be written to must fit in memory."""
+        try:
+            starts, lengths, _ = torch.tensor([self.index[c.digest] for c in table.clips]).T
+            shape = int((starts + lengths).max()), self.recipe.mels
+            with warnings.catch_warnings(action="ignore"):  # torch has no read-only tensors
+                frames = torch.from_numpy(np.memmap(self.path, np.float32, "r", shape=shape))
+        except (KeyError, ValueError, FileNotFoundError) as error:
+            raise UserError(f"{short(self.path)} was removed while in use. {GOES_ON}") from error
         return Spectrograms(
-            frames=torch.from_numpy(frames),
+            frames=frames,
             starts=starts,
             lengths=lengths,
             ids=torch.from_numpy(table.id_index),
@@ -67,46 +92,55 @@ def fill_caches(out: Workspace, clips: Sequence[Clip], recipes: Sequence[Recipe]
     for folder in {Path(c.path).parent for c in clips if c.path.lower().endswith(PRECOMPUTED)}:
         for recipe in recipes:
             require_recipe(folder, recipe)
-    problems = {}
     with out.lock("features"), ExitStack() as stack:
-        caches = [FeatureCache(out, recipe) for recipe in recipes]
-        lacking = [c for c in caches if any(clip.digest not in c.index for clip in clips)]
-        banks = {c.recipe: filter_bank(c.recipe) for c in lacking}
-        todo = list(
-            {c.digest: c for c in clips if any(c.digest not in x.index for x in lacking)}.values()
-        )
-        for store in lacking:
-            stack.callback(store.commit)
-        threads = torch.get_num_threads()
-        stack.callback(torch.set_num_threads, threads)
-        pool = stack.enter_context(ThreadPoolExecutor(threads, "", torch.set_num_threads, (1,)))
-        for first in range(0, len(todo), _BATCH):
-            batch = todo[first : first + _BATCH]
-            for clip, future in [(clip, pool.submit(_features, clip, banks)) for clip in batch]:
-                try:
-                    for store, frames in zip(lacking, future.result(), strict=True):
-                        if clip.digest not in store.index:
-                            store.append(clip.digest, frames)
-                except UserError as error:
-                    problems[clip.digest] = str(error)
-    return {clip.path: problems[clip.digest] for clip in clips if clip.digest in problems}
+        todo: dict[str, dict[Clip, list[FeatureCache]]] = defaultdict(lambda: defaultdict(list))
+        banks = {}
+        for store in (FeatureCache(out, recipe) for recipe in recipes):
+            if lacking := store.lacking(clips):
+                banks[store.recipe] = filter_bank(store.recipe)
+                store.path.parent.mkdir(exist_ok=True)
+                stack.callback(store.commit)
+            for clip in lacking:
+                store.index.pop(clip.digest, None)
+                todo[clip.path][clip].append(store)
+
+        def fill(path: str) -> None:
+            places = [
+                (store, clip.digest, store.append(frames))
+                for clip, store, frames in _features(Path(path), todo[path], banks)
+            ]
+            require(file_digest(path) == next(iter(todo[path])).file_digest, CHANGED)
+            for store, digest, place in places:
+                store.index[digest] = place
+
+        return {path: problem for path, problem in side_by_side(fill, todo) if problem}
 
 
-def _features(clip: Clip, banks: dict[Recipe, torch.Tensor]) -> list[np.ndarray]:
-    """One log-mel per recipe. Recipes that differ only in `mels` share the reading and the FFT."""
-    path = Path(clip.path)
+def _features(
+    path: Path, wanted: dict[Clip, list[FeatureCache]], banks: dict[Recipe, Tensor]
+) -> Iterator[tuple[Clip, FeatureCache, np.ndarray]]:
+    """One pass over a file. Recipes that differ only in `mels` share the FFT."""
+    first, by_start = next(iter(wanted)), {clip.start: clip for clip in wanted}
     if path.suffix.lower() == PRECOMPUTED:
-        return [read_precomputed(path, recipe) for recipe in banks]
-
+        yield from ((first, each, read_precomputed(path, each.recipe)) for each in wanted[first])
+        return
     for recipe in banks:
-        recipe.require_short((clip.seconds or 0) * recipe.sample_rate / recipe.hop)
-    stretch = (0.0, None) if clip.start is None else (clip.start, clip.seconds)
+        recipe.require_short((first.seconds or 0) * recipe.sample_rate / recipe.hop)
+    with open_audio(path) as recording:
+        cut = None if first.start is None else first.seconds
+        for stretch in clips_of(recording.blocks(), recording.rate, cut):
+            if clip := by_start.get(stretch.start):
+                power = _spectra(stretch.samples, recording.rate, clip.offset)
+                for store in wanted[clip]:
+                    r = store.recipe
+                    spectrum = power(r.sample_rate, r.channel, r.n_fft, r.hop)
+                    yield clip, store, log_mel(spectrum, banks[r]).numpy()
 
+
+def _spectra(samples: np.ndarray, rate: int, offset: float) -> Callable[..., Tensor]:
     @cache
-    def power(rate: int, channel: int, n_fft: int, hop: int) -> torch.Tensor:
-        return power_spectrum(read_audio(path, rate, channel, *stretch), n_fft, hop)
+    def power(sample_rate: int, channel: int, n_fft: int, hop: int) -> Tensor:
+        heard = one_channel(samples, channel) - offset
+        return power_spectrum(at_rate(heard, rate, sample_rate), n_fft, hop)
 
-    return [
-        log_mel(power(r.sample_rate, r.channel, r.n_fft, r.hop), bank).numpy()
-        for r, bank in banks.items()
-    ]
+    return power

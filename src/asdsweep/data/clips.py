@@ -1,7 +1,7 @@
 """The table of clips that stands behind every layout."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
 from pathlib import PurePath
@@ -9,6 +9,7 @@ from typing import Literal
 
 import numpy as np
 
+from asdsweep.data.signal import Signal
 from asdsweep.workspace.files import fingerprint
 
 MIN_FAULTS = 5  # recordings of one machine, for an AUC and its five folds
@@ -30,7 +31,7 @@ class Clip:
     digest: str = ""  # of the file's bytes, and of the stretch where the clip is cut from it
     start: float | None = None  # seconds into a long recording; None for a whole file
     seconds: float | None = None  # None for a precomputed log-mel
-    silences: tuple[tuple[float, float], ...] = ()  # from and to, in the recording's seconds
+    offset: float = 0  # a constant in its samples, which is taken out
 
     @property
     def name(self) -> str:
@@ -45,7 +46,15 @@ class Clip:
     @property
     def event(self) -> str:
         """The same for all clips of one fault's recording, which no fold or third may part."""
-        return self.digest.partition("@")[0] if self.anomalous else self.digest
+        return self.file_digest if self.anomalous else self.digest
+
+    @property
+    def file_digest(self) -> str:
+        return self.digest.partition("@")[0]
+
+
+def in_order(clip: Clip) -> tuple[str, str, str, float]:
+    return clip.id, PurePath(clip.path).stem, clip.path, clip.start or 0
 
 
 def enough_faults(clips: Iterable[Clip]) -> bool:
@@ -60,6 +69,7 @@ class ClipTable:
     synthetic: bool
     machine: str
     clips: tuple[Clip, ...]
+    typical: dict[str, Signal] = field(default_factory=dict)  # each ID's signal, where it is audio
 
     @cached_property
     def key(self) -> str:

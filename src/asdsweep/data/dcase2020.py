@@ -4,15 +4,16 @@ import os
 import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 
 import pooch
 from filelock import FileLock
 
 from asdsweep.data.clips import Clip
-from asdsweep.data.layouts import place
+from asdsweep.data.dcase_names import dcase_clip
 from asdsweep.data.official import DCASE_2020
-from asdsweep.data.scan import sound_files
+from asdsweep.data.scan import scan
 from asdsweep.data.source import Source
 from asdsweep.errors import UserError, require
 from asdsweep.terminal import say, short
@@ -82,8 +83,11 @@ class Dcase2020(Source):
             )
         else:
             url = f"{self.url.rstrip('/')}/records/{RECORDS[part]}/files/{archive.name}"
+            # Zenodo turns away the default User-Agent of requests.
+            headers = {"User-Agent": f"asdsweep/{version('asdsweep')}"}
+            download = pooch.HTTPDownloader(progressbar=True, headers=headers)
             try:
-                pooch.retrieve(url, f"md5:{MD5[name]}", archive.name, root, progressbar=True)
+                pooch.retrieve(url, f"md5:{MD5[name]}", archive.name, root, downloader=download)
             except (OSError, ValueError) as error:
                 raise UserError(
                     f"downloading {archive.name} failed: {str(error).rstrip('.')}.\n"
@@ -95,7 +99,7 @@ class Dcase2020(Source):
 
 
 def _lacking(root: Path, wanted: list[tuple[str, str]], out: Workspace) -> list[tuple[str, str]]:
-    clips = [place(file, root) for file in sound_files(root, out.root)] if root.is_dir() else []
+    clips = filter(None, map(dcase_clip, scan(root, out.root).files))
     present = {(_set_of(clip), clip.machine) for clip in clips}
     return [each for each in wanted if each not in present]
 

@@ -1,7 +1,11 @@
 """What the challenge's file names say."""
 
 import re
+from pathlib import Path
 from typing import NamedTuple
+
+from asdsweep.data.clips import Clip
+from asdsweep.data.folder_names import as_text
 
 _NAME = re.compile(
     r"(?:(?P<early>normal|anomaly)_)?id_(?P<id>\d+)_"
@@ -9,6 +13,7 @@ _NAME = re.compile(
     r"(?:(?P<late>normal|anomaly)_)?",
     re.IGNORECASE,
 )
+_FOLDER = re.compile(r"(?:(?P<domain>source|target)_)?(?P<split>train|test)")
 
 
 class Name(NamedTuple):
@@ -27,4 +32,20 @@ def parse_name(name: str) -> Name | None:
         sectioned=bool(found["section"]),
         domain=found["domain"] and found["domain"].lower(),
         anomalous=label.lower() == "anomaly" if label else None,
+    )
+
+
+def dcase_clip(file: Path) -> Clip | None:
+    name, folder = parse_name(file.name), _FOLDER.fullmatch(file.parent.name.lower())
+    if not (name and folder):
+        return None
+    tested = folder["split"] == "test" or name.anomalous
+    return Clip(
+        path=str(file),
+        machine=as_text(file.parent.parent.name),
+        id=name.id,
+        split="test" if tested else "train",
+        anomalous=name.anomalous if tested else False,
+        domain=name.domain or folder["domain"],
+        edition="2021" if folder["domain"] else "2022" if name.sectioned else "2020",
     )

@@ -31,7 +31,7 @@ class Recipe:
             )
 
     def require_short(self, frames: float) -> None:
-        """Refuse a clip that wouldn't fit in memory. The text reads on from the file's name."""
+        """Refuse a clip that wouldn't fit in memory. The caller puts the file's name in front."""
         most = min(MAX_FRAMES, _MAX_VALUES // max(self.n_fft, self.hop, 8 * self.mels))
         require(
             frames <= most,

@@ -34,10 +34,10 @@ def require_recipe(folder: Path, recipe: Recipe) -> None:
 
 
 def read_precomputed(path: Path, recipe: Recipe) -> np.ndarray:
-    """Raises a UserError whose text reads on from the file's name."""
+    """Errors leave out the file's name; the caller puts it in front."""
     try:
         return checked_log_mel(np.load(path, "r"), recipe)
-    except (ValueError, EOFError) as error:
+    except (ValueError, EOFError, TypeError, AttributeError) as error:
         raise UserError("is not a readable .npy array of numbers.") from error
 
 

@@ -2,16 +2,18 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
 from asdsweep.data.clips import Clip, ClipTable
+from asdsweep.data.folder_names import Patterns, as_text
 from asdsweep.data.layouts import find_clips
-from asdsweep.data.probe import probe
-from asdsweep.data.silence import drop_silent
-from asdsweep.data.splits import cut, draw_splits, drop_repeats
+from asdsweep.data.scan import Scan, refuse_files
+from asdsweep.data.screen import Reason, drop_copies, require_right_channel, screen
+from asdsweep.data.splits import draw_splits
+from asdsweep.data.survey import Listening, Survey, survey
 from asdsweep.errors import UserError, require
 from asdsweep.workspace.out import Workspace
 
@@ -19,8 +21,9 @@ from asdsweep.workspace.out import Workspace
 @dataclass(frozen=True, kw_only=True)
 class Loaded:
     table: ClipTable
-    repeats: list[Clip]  # left out of the table
-    silent: list[Clip]  # likewise
+    left_out: dict[Clip, Reason]
+    oddities: dict[str, str]  # by path, for files that disagree with their headers
+    scans: list[Scan]
     present: list[str]  # all the data set's machines
 
 
@@ -34,13 +37,16 @@ class Source(ABC):
     test_share: float = 0.2
     additional: bool = True
     split_seed: int = 0
-    channel: int = 0
+    channel: int | None = None  # None is 0, unless the sound seems to be on another
     clip_seconds: float = 10.0
+    keep_odd: bool = False
+    normal: str | tuple[str, ...] = ()
+    anomaly: str | tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         for key, share in {"holdout": self.holdout, "test_share": self.test_share}.items():
             require(0 <= share < 1, f"data.{key}={share:g} must be at least 0 and below 1.")
-        require(self.channel >= 0, f"data.channel={self.channel} must be 0 or more.")
+        require((self.channel or 0) >= 0, f"data.channel={self.channel} must be 0 or more.")
         require(
             0.1 <= self.clip_seconds <= 60,
             f"data.clip_seconds={self.clip_seconds:g} must be from 0.1 to 60.",
@@ -66,13 +72,29 @@ class Source(ABC):
             if self.additional or (c.machine, c.id) in tested or c.machine not in machines
         ]
 
-    def load(self, machines: Sequence[str], out: Workspace) -> list[Loaded]:
-        clips = self.choose(find_clips(self.folders(machines, out), skip=out.root))
-        found = sorted({clip.machine for clip in clips})
-        self.require_known(machines, found)
-        clips = [clip for clip in clips if clip.machine in (machines or found)]
-        clips = probe(clips, self.channel, out.surveys)
-        return [self._split([c for c in clips if c.machine == m], found) for m in machines or found]
+    def load(self, machines: Sequence[str], out: Workspace, sample_rate: int) -> list[Loaded]:
+        patterns = Patterns(normal=_listed(self.normal), anomaly=_listed(self.anomaly))
+        files, scans = find_clips(self.folders(machines, out), out.root, patterns)
+        files = self.choose(files)
+        present = sorted({file.machine for file in files})
+        self.require_known(machines, present)
+        files = [file for file in files if file.machine in (machines or present)]
+        listening = Listening(
+            channel=self.channel or 0, clip_seconds=self.clip_seconds, sample_rate=sample_rate
+        )
+        surveys, problems = survey(files, listening, out)
+        refuse_files(problems)
+        loaded = []
+        for machine in machines or present:
+            own = [file for file in files if file.machine == machine]
+            table, left_out = self._table(own, surveys, sample_rate)
+            oddities = {file.path: text for file in own if (text := surveys[file.path].oddity)}
+            loaded.append(
+                Loaded(
+                    table=table, left_out=left_out, oddities=oddities, scans=scans, present=present
+                )
+            )
+        return loaded
 
     def require_known(self, machines: Sequence[str], found: Sequence[str]) -> None:
         for machine in machines:
@@ -81,24 +103,36 @@ class Source(ABC):
                 f"no machine '{machine}' in {self.name}. Found: {', '.join(found)}.",
             )
 
-    def _split(self, clips: list[Clip], present: list[str]) -> Loaded:
-        machine = clips[0].machine
-        kept, repeats = drop_repeats(clips)
-        pieces = [piece for clip in kept for piece in cut(clip, self.clip_seconds)]
-        heard, silent = drop_silent(pieces)
-        drawn = draw_splits(heard, self.test_share, self.holdout, self.split_seed)
+    def _table(
+        self, files: Sequence[Clip], surveys: Mapping[str, Survey], sample_rate: int
+    ) -> tuple[ClipTable, dict[Clip, Reason]]:
+        machine = files[0].machine
+        kept, copies = drop_copies(files, {file.path: surveys[file.path].sound for file in files})
+        signals = {clip: s for file in kept for clip, s in surveys[file.path].clips(file)}
+        if self.channel is None:
+            require_right_channel(signals)
+        screened = screen(signals, sample_rate, self.keep_odd)
+        drawn = draw_splits(screened.kept, self.test_share, self.holdout, self.split_seed)
         trained = {clip.id for clip in drawn if clip.split == "train"}
-        for clip in (clip for clip in clips if clip.id not in trained):
-            evaluation = clip.edition and clip.anomalous is None
+        for file in (file for file in files if file.id not in trained):
+            evaluation = file.edition and file.anomalous is None
             mend = "the additional training set" if evaluation else "some (not silent, not copies)"
             raise UserError(
-                f"{machine} ID {clip.id} has no normal training clips, so {clip.path} can't be "
+                f"{machine} ID {file.id} has no normal training clips, so {file.path} can't be "
                 f"scored. Add {mend}, or move that ID away."
             )
         table = ClipTable(
-            data=self.name, synthetic=self.synthetic, machine=machine, clips=tuple(drawn)
+            data=self.name,
+            synthetic=self.synthetic,
+            machine=machine,
+            clips=tuple(drawn),
+            typical=screened.typical,
         )
-        return Loaded(table=table, repeats=repeats, silent=silent, present=present)
+        return table, {**dict.fromkeys(copies, "copy"), **screened.left_out}
+
+
+def _listed(names: str | tuple[str, ...] | None) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else names or ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,12 +145,11 @@ class Folder(Source):
 
     @property
     def name(self) -> str:
-        return "+".join(root.name for root in self._roots)
+        return "+".join(as_text(root.name) for root in self._roots)
 
     def folders(self, machines: Sequence[str], out: Workspace) -> list[Path]:
         return self._roots
 
     @property
     def _roots(self) -> list[Path]:
-        roots = [self.root] if isinstance(self.root, str) else self.root or ()
-        return [Path(os.path.abspath(os.path.expanduser(root))) for root in roots]
+        return [Path(os.path.abspath(os.path.expanduser(root))) for root in _listed(self.root)]

@@ -5,38 +5,8 @@ from dataclasses import replace
 from itertools import groupby
 from pathlib import PurePath
 
-from asdsweep.data.clips import Clip, Split, enough_faults
+from asdsweep.data.clips import Clip, Split, enough_faults, in_order
 from asdsweep.workspace.files import fingerprint
-
-
-def drop_repeats(clips: Sequence[Clip]) -> tuple[list[Clip], list[Clip]]:
-    """Part the clips into those to use and those that repeat a clip that may be trained on."""
-    seen: set[str] = set()
-    kept, repeats = [], []
-    for clip in sorted(clips, key=lambda clip: (clip.split == "test", _order(clip))):
-        if clip.digest in seen and clip.anomalous is not None:
-            repeats.append(clip)
-            continue
-        kept.append(clip)
-        if clip.split != "test":
-            seen.add(clip.digest)
-    return kept, repeats
-
-
-def cut(recording: Clip, seconds: float) -> list[Clip]:
-    """A recording over twice as long as `seconds` gives clips of that length, less the rest."""
-    if recording.edition or (recording.seconds or 0) <= 2 * seconds:
-        return [recording]
-    pieces = []
-    for start in (seconds * piece for piece in range(int((recording.seconds or 0) / seconds))):
-        end, digest = start + seconds, f"{recording.digest}@{start:.3f}+{seconds:g}"
-        within = tuple(
-            (max(a, start), min(b, end)) for a, b in recording.silences if a < end and b > start
-        )
-        pieces.append(
-            replace(recording, start=start, seconds=seconds, digest=digest, silences=within)
-        )
-    return pieces
 
 
 def draw_splits(clips: Sequence[Clip], test_share: float, holdout: float, seed: int) -> list[Clip]:
@@ -44,7 +14,7 @@ def draw_splits(clips: Sequence[Clip], test_share: float, holdout: float, seed: 
     drawn = [clip for clip in clips if clip.split == "test"]
     # With too few faults for an AUC, the would-be test clips serve the thresholds instead.
     spare: Split = "test" if enough_faults(drawn) else "holdout"
-    normals = sorted((clip for clip in clips if clip.split != "test"), key=_order)
+    normals = sorted((clip for clip in clips if clip.split != "test"), key=in_order)
     for _, group in groupby(normals, key=lambda clip: clip.id):
         recordings = [list(pieces) for _, pieces in groupby(group, key=lambda clip: clip.path)]
         tested = test_share * all(pieces[0].split is None for pieces in recordings)
@@ -63,7 +33,7 @@ def draw_splits(clips: Sequence[Clip], test_share: float, holdout: float, seed: 
             drawn += [replace(clip, split="train") for recording in others for clip in recording]
         else:
             drawn += _deal(ranked, holdout, tested, spare, gap=0)
-    return sorted(drawn, key=_order)
+    return sorted(drawn, key=in_order)
 
 
 def _deal(
@@ -85,7 +55,3 @@ def _shuffled(recordings: list[list[Clip]], seed: int) -> list[list[Clip]]:
     ranked = sorted(recordings, key=lambda r: fingerprint(seed, r[0].id, PurePath(r[0].path).stem))
     longest = max(reversed(ranked), key=len)
     return sorted(ranked, key=lambda recording: recording is longest)
-
-
-def _order(clip: Clip) -> tuple[str, str, str, float]:
-    return clip.id, PurePath(clip.path).stem, clip.path, clip.start or 0

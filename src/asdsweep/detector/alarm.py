@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from dataclasses import dataclass
+from numbers import Integral
 
 from asdsweep.errors import require
 
@@ -18,8 +19,9 @@ class AlarmRule:
 
     def __post_init__(self) -> None:
         require(
-            1 <= self.k <= self.n <= _LONGEST,
-            f"an alarm of {self.k} in {self.n} needs 1 <= k <= n <= {_LONGEST}.",
+            all(isinstance(each, Integral) for each in (self.k, self.n))
+            and 1 <= self.k <= self.n <= _LONGEST,
+            f"an alarm of {self.k} in {self.n} needs whole numbers with 1 <= k <= n <= {_LONGEST}.",
         )
 
     def per_day(self, rate: float, seconds: float) -> float:
@@ -37,13 +39,22 @@ class Alarm:
     """The state of one unit's alarm. Pass it to several calls to carry it from file to file."""
 
     def __init__(self, rule: AlarmRule | None = None) -> None:
+        require(isinstance(rule, AlarmRule | None), f"{rule!r} is not an AlarmRule.")
         self.rule = rule or AlarmRule()
         self.verdicts = 0
-        self._flags: deque[bool] = deque(maxlen=self.rule.n)
+        self.was_deaf = False  # whether a fault could have lasted for an alarm, unheard
+        self._flags: deque[bool] = deque(maxlen=int(self.rule.n))
+        self._unjudged: deque[bool] = deque(maxlen=int(self.rule.n))
+
+    @property
+    def on(self) -> bool:
+        return sum(self._flags) >= self.rule.k
 
     def hear(self, anomalous: bool | None) -> bool:
-        """Take in a verdict, if there is one, and say whether the alarm is on."""
+        """Take in a piece's verdict, or None for no verdict, and say whether the alarm is on."""
         if anomalous is not None:
             self.verdicts += 1
             self._flags.append(anomalous)
-        return sum(self._flags) >= self.rule.k
+        self._unjudged.append(anomalous is None)
+        self.was_deaf |= sum(self._unjudged) >= self.rule.k
+        return self.on

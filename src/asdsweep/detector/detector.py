@@ -4,15 +4,18 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+from warnings import warn
 
 import numpy as np
 
+from asdsweep.data.signal import Problem
 from asdsweep.detector.alarm import Alarm
-from asdsweep.detector.identify import identify
+from asdsweep.detector.identify import identify, require_known
 from asdsweep.detector.manifest import MANIFEST, SAVE_AGAIN, Manifest
-from asdsweep.detector.pieces import Piece, from_file, from_samples
+from asdsweep.detector.pieces import Piece
 from asdsweep.detector.scorer import Scorer
-from asdsweep.errors import UserError, require
+from asdsweep.errors import UserError, number, require
 from asdsweep.scoring.thresholds import DEFAULT_RATE, Thresholds
 from asdsweep.terminal import short
 from asdsweep.workspace.records import Damaged, read_record
@@ -34,14 +37,16 @@ class Prediction:
     threshold: float | None
     """None for a piece that is too short, or where too few clips were held out for the rate."""
     anomalous: bool | None
-    """Whether the score is above the threshold. None without either."""
+    """Whether the score is above the threshold. None without either, or with a `problem`."""
     alarm: bool
     """Whether enough of the last pieces were anomalous."""
+    problem: Problem | None = None
+    """What is wrong with the recording here, so that the machine can't be judged."""
 
     @property
     def verdict(self) -> str:
-        if self.score is None:
-            return "no signal"
+        if self.problem:
+            return self.problem
         return {None: "no verdict", False: "normal", True: "anomalous"}[self.anomalous]
 
 
@@ -55,9 +60,9 @@ class Detector:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Detector":
         """Open a detector's folder, such as `outputs/ensemble`."""
-        folder = Path(os.path.abspath(path))
+        folder = _as_path(path, "a detector's folder")
         require(
-            (folder / MANIFEST).is_file(),
+            os.path.isfile(folder / MANIFEST),
             f"{short(folder)} is not a detector: it has no {MANIFEST}. "
             "`asdsweep ensemble` saves one in outputs/ensemble.",
         )
@@ -78,6 +83,7 @@ class Detector:
         return self._scorers[machine]
 
     def thresholds(self, machine: str, false_alarm_rate: float = DEFAULT_RATE) -> Thresholds:
+        require_known(self.manifest.machines, machine, None)
         return Thresholds(self.manifest.machines[machine].normals, false_alarm_rate)
 
     def score(
@@ -96,19 +102,19 @@ class Detector:
         (samples, channels). `machine` and `id` are needed only where the path doesn't show them
         and there are several. Raises UserError for a recording that can't be scored.
         """
-        path = (
-            Path(os.path.abspath(recording)) if isinstance(recording, str | os.PathLike) else None
-        )
+        named = isinstance(recording, str | bytes | os.PathLike)
+        path = _as_path(recording, "a recording") if named else None
+        require(isinstance(alarm, Alarm | None), f"alarm={alarm!r} must be an Alarm.")
         machine, id = identify(
-            self.manifest.machines, path, machine, None if id is None else str(id)
+            self.manifest.machines, path, *(None if x is None else str(x) for x in (machine, id))
         )
-        scorer, thresholds = self.scorer(machine), self.thresholds(machine, false_alarm_rate)
+        cutter = self.scorer(machine).cutter(id)
+        thresholds = self.thresholds(machine, false_alarm_rate)
         if path:
-            pieces = from_file(path, scorer.machine, scorer.banks)
-        elif sample_rate is None:
-            raise UserError("samples need their sample_rate.")
+            pieces = cutter.file(path, lambda oddity: warn(f"{short(path)} {oddity}", stacklevel=2))
         else:
-            pieces = from_samples(np.asarray(recording), sample_rate, scorer.machine, scorer.banks)
+            require(sample_rate is not None, "samples need their sample_rate.")
+            pieces = cutter.samples(_as_array(recording), number(sample_rate, "sample_rate"))
         try:
             return [
                 each for each, _ in self.judge(pieces, machine, id, thresholds, alarm or Alarm())
@@ -123,7 +129,8 @@ class Detector:
         for piece in pieces:
             threshold = thresholds.by_id[id] if piece.seconds >= shortest else None
             score = self.scorer(machine).score(piece.features, id) if piece.features else None
-            anomalous = None if score is None or threshold is None else score > threshold
+            judged = score is not None and threshold is not None and not piece.problem
+            anomalous = (score or 0) > (threshold or 0) if judged else None
             prediction = Prediction(
                 machine=machine,
                 id=id,
@@ -133,5 +140,19 @@ class Detector:
                 threshold=threshold,
                 anomalous=anomalous,
                 alarm=alarm.hear(anomalous),
+                problem=piece.problem,
             )
             yield prediction, piece
+
+
+def _as_path(path: Any, what: str) -> Path:
+    require(isinstance(path, str | bytes | os.PathLike), f"{path!r} is not the path of {what}.")
+    require("\0" not in (text := os.fsdecode(path)), f"{text!r} is not the path of {what}.")
+    return Path(os.path.abspath(os.path.expanduser(text)))
+
+
+def _as_array(samples: Any) -> np.ndarray:
+    try:
+        return np.asarray(samples)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise UserError(f"the samples are no array of numbers: {error}") from error

@@ -1,10 +1,12 @@
 """Which machine and ID a recording is of: as stated, as its path says, or the only one there is."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
-from asdsweep.data.layouts import noise_level, numbered_id, place, unit_folders
+from asdsweep.data.dcase_names import dcase_clip, parse_name
+from asdsweep.data.folder_names import NUMBERED_ID, as_text, common_label, split_of, without_dates
 from asdsweep.data.official import DCASE_2020
+from asdsweep.data.twins import at_site, noise_level
 from asdsweep.detector.manifest import Machine
 from asdsweep.errors import UserError
 
@@ -12,18 +14,44 @@ from asdsweep.errors import UserError
 def identify(
     machines: Mapping[str, Machine], path: Path | None, machine: str | None, id: str | None
 ) -> tuple[str, str]:
-    folders = [folder.name for folder in path.parents] if path else []
+    folders = [as_text(name) for name in without_dates(path.parent.parts)] if path else []
     if machine is None and path:
-        placed = place(path, Path(path.anchor))
-        # A folder's name may mean nothing, but a valve is never the fan that a detector knows.
-        stated = placed.machine if placed.machine in DCASE_2020 else None
-        names = f"{placed.machine}_{noise_level(placed)}", stated, *(() if stated else folders)
-        machine = next((name for name in names if name in machines), stated)
+        machine = _machine(machines, path, folders)
     machine = _known("machine", machine, machines)
-    ids = machines[machine].ids
     if id is None and path:
-        id = numbered_id(path) or next((name for name in unit_folders(path) if name in ids), None)
-    return machine, _known("ID", id, ids)
+        id = _id(machines[machine].ids, path, folders)
+    return machine, _known("ID", id, machines[machine].ids)
+
+
+def _machine(known: Collection[str], path: Path, folders: list[str]) -> str | None:
+    # A folder's name may mean nothing, but a valve is never the fan that a detector knows.
+    stated = clip.machine if (clip := dcase_clip(path)) else None
+    for end, folder in enumerate(folders[1:], 2):
+        if NUMBERED_ID.fullmatch(folder) and not clip:
+            stated = folders[end - 2]
+            if (at_level := f"{stated}_{noise_level(folders[:end])}") in known:
+                return at_level
+    if stated in DCASE_2020:
+        return stated
+    return next((name for name in reversed(folders) if name in known), None)
+
+
+def _id(known: Collection[str], path: Path, folders: list[str]) -> str | None:
+    if name := parse_name(path.name):
+        return name.id
+    plain = [each for each in folders if common_label(each) is None and not split_of(each)]
+    for place in reversed(range(len(plain))):
+        folder, nearest = plain[place], place == len(plain) - 1
+        numbered = NUMBERED_ID.fullmatch(folder)
+        id = numbered[1] if numbered else folder
+        twins = (at_site(site, id) for site in reversed(plain[:place]))
+        if twin := next((name for name in twins if name in known), None):
+            return twin
+        # A bare number among other numbers, or further up, is more likely a date.
+        dated = folder.isdigit() and (not nearest or plain[place - 1].isdigit())
+        if (id in known and not dated) or (numbered and all(map(str.isdigit, plain[place + 1 :]))):
+            return id
+    return None
 
 
 def require_known(machines: Mapping[str, Machine], machine: str | None, id: str | None) -> None:

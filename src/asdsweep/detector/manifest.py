@@ -1,9 +1,10 @@
 """What `detector.json` holds. The files that it names lie beside it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from asdsweep.data.logmel import Recipe
+from asdsweep.data.signal import Signal
 from asdsweep.scoring.calibration import Scale
 
 MANIFEST = "detector.json"
@@ -42,6 +43,7 @@ class Machine:
     normals: dict[str, list[float]]  # each ID's held-out scores: the thresholds for any rate
     thresholds: dict[str, float | None]  # those for the default rate, for the reader
     shortest_seconds: float = 0  # that gets a verdict
+    typical: dict[str, Signal] = field(default_factory=dict)  # each ID's signal in training
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,5 +1,6 @@
 """The `predict` command."""
 
+import os
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -11,19 +12,27 @@ from pathlib import Path
 
 import torch
 
-from asdsweep.data.scan import sound_files
+from asdsweep.data.scan import natural, scan
+from asdsweep.data.signal import Problem
 from asdsweep.detector.alarm import Alarm, AlarmRule
 from asdsweep.detector.detector import Detector, Prediction
 from asdsweep.detector.identify import identify, require_known
-from asdsweep.detector.pieces import Piece, from_file
-from asdsweep.errors import UserError, require
+from asdsweep.detector.pieces import Piece
+from asdsweep.errors import UserError
 from asdsweep.terminal import count, printable, say, short
 from asdsweep.workspace.exports import write_csv
 
 COLUMNS = ("file", "machine", "id", "start", "score", "threshold", "anomalous", "alarm", "verdict")
-_LINE = "{:10}  {:>8}  {:>9}  {:>7}  {}"
+_LINE = "{:13}  {:>8}  {:>9}  {:>7}  {}"
 _MOST_THREADS = 4  # one piece has no work for more
 FAILED, ALARMED, DEAF = 1, 3, 4  # exit statuses
+_PROBLEMS: dict[Problem, str] = {
+    "no signal": "the samples don't change. Check the cable and the recorder.",
+    "dropout": "the recorder lost some of the sound.",
+    "overloaded": "the sound was too loud for the recorder. Check the machine, and the gain.",
+    "narrow band": "high frequencies that training heard are cut off. Record as you did then.",
+    "wrong channel": "the sound is on another channel than in training.",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,10 +55,6 @@ def predict(folder: Path, request: Request) -> int:
     )  # half of them read
     batch = _Batch(Detector.load(folder), request)
     if request.csv:
-        require(
-            request.csv.suffix.lower() in (".csv", ".txt", ""),
-            f"--csv {short(request.csv)} must name a .csv file.",
-        )
         rows = batch.rows()
         if first := next(rows, None):  # with nothing scored, an earlier file stays
             write_csv(request.csv, chain([COLUMNS, first], rows))
@@ -63,7 +68,7 @@ def predict(folder: Path, request: Request) -> int:
         return ALARMED
     if batch.failed:
         return FAILED
-    return DEAF if request.fail_on_alarm and batch.deaf else 0
+    return DEAF if request.fail_on_alarm and (batch.deaf or batch.lapses) else 0
 
 
 def _read_ahead(pieces: Iterator[Piece]) -> Iterator[Piece]:
@@ -73,6 +78,17 @@ def _read_ahead(pieces: Iterator[Piece]) -> Iterator[Piece]:
         while piece := coming.result():
             coming = reader.submit(next, pieces, None)
             yield piece
+
+
+def _as_meant(paths: Sequence[Path]) -> Sequence[Path]:
+    """Keep the order given, unless it is a shell's, which expands * with _10 before _2."""
+    texts = [str(path) for path in paths]
+    letters = ["".join(filter(str.isalnum, text.casefold())) for text in texts]
+    return (
+        sorted(paths, key=natural)
+        if texts == sorted(texts) or letters == sorted(letters)
+        else paths
+    )
 
 
 def _line(path: Path, each: Prediction) -> str:
@@ -94,6 +110,7 @@ class _Batch:
         }
         self.machines: dict[str, Counter[str]] = defaultdict(Counter)  # their verdicts
         self.alarms: list[str] = []
+        self.notes: list[str] = []
         self.failed = 0
         self._listened: set[Alarm] = set()
         self._units: dict[tuple[str, str], Alarm] = defaultdict(lambda: Alarm(request.alarm))
@@ -103,6 +120,11 @@ class _Batch:
     def deaf(self) -> int:
         """How many recordings, or units in a sequence, had too few verdicts for any alarm."""
         return sum(alarm.verdicts < alarm.rule.k for alarm in self._listened)
+
+    @property
+    def lapses(self) -> int:
+        """How many others went without verdicts for as long as an alarm takes."""
+        return sum(each.was_deaf and each.verdicts >= each.rule.k for each in self._listened)
 
     def rows(self) -> Iterator[Sequence[object]]:
         for path, each in self.predictions():
@@ -120,33 +142,39 @@ class _Batch:
                 self._fail(f"{short(path)}: {error}")
                 continue
             try:
-                predictions = self._score(path, machine, id)
+                for each in self._score(path, machine, id):
+                    self.machines[machine][each.verdict] += 1
+                    yield path, each
             except UserError as error:
                 self._fail(f"{short(path)} {error}")
-                continue
-            self.machines[machine].update(each.verdict for each in predictions)
-            yield from ((path, each) for each in predictions)
 
     def _files(self) -> Iterator[Path]:
-        for path in self.request.paths:
-            files = sound_files(path) if path.is_dir() else [path]
-            if not files:
+        for path in _as_meant(self.request.paths):
+            if not os.path.isdir(path):
+                yield path
+                continue
+            found = scan(path)
+            for problem in found.unreadable:
+                self._fail(problem)
+            if not found.files:
                 self._fail(f"no sound files in {short(path)}.")
-            yield from files
+            if found.note:
+                self.notes.append(found.note)
+            yield from sorted(found.files, key=natural)
 
-    def _score(self, path: Path, machine: str, id: str) -> list[Prediction]:
+    def _score(self, path: Path, machine: str, id: str) -> Iterator[Prediction]:
         scorer = self.detector.scorer(machine)
         alarm = self._units[machine, id] if self.request.sequence else Alarm(self.request.alarm)
-        pieces, was_on = (
-            _read_ahead(from_file(path, scorer.machine, scorer.banks)),
-            alarm.hear(None),
+        pieces = _read_ahead(
+            scorer.cutter(id).file(path, lambda text: self.notes.append(f"{short(path)} {text}"))
         )
-        predictions = []
+        was_on, predictions = alarm.on, []
         oddest: tuple[Prediction, Piece] | None = None
         for each, piece in self.detector.judge(
             pieces, machine, id, self.thresholds[machine], alarm
         ):
             predictions.append(each)
+            yield each
             if each.alarm and not was_on:
                 self.alarms.append(f"{machine} {id}, at {_clock(each.start)} in {short(path)}")
             was_on = each.alarm
@@ -160,7 +188,6 @@ class _Batch:
             twin = f"-{self._plotted[path.stem]}" * (self._plotted[path.stem] > 1)
             target = self.request.plots / f"{path.stem}{twin}.png"
             plot_recording(target, path.name, scorer, predictions, *oddest)
-        return predictions
 
     def _fail(self, message: str) -> None:
         self.failed += 1
@@ -169,10 +196,15 @@ class _Batch:
     def summarise(self) -> None:
         request, rule = self.request, self.request.alarm
         verdicts: Counter[str] = sum(self.machines.values(), Counter())
+        for note in self.notes:
+            say(note)
         if not verdicts:
             return
         tally = ", ".join(f"{number:,} {verdict}" for verdict, number in verdicts.most_common())
         say(f"\n{count(verdicts.total(), 'piece')}: {tally}.")
+        for problem, meaning in _PROBLEMS.items():
+            if verdicts[problem]:
+                say(f"Not judged ({problem}): {meaning}")
         for machine in self.machines:
             thresholds = self.thresholds[machine]
             if caveat := thresholds.caveat():
@@ -194,10 +226,16 @@ class _Batch:
                 )
         if self.deaf:
             mend = " If the files follow one another, add --sequence." * (
-                not request.sequence and not verdicts["no verdict"]
+                not request.sequence and verdicts.keys() <= {"normal", "anomalous"}
             )
             where = count(self.deaf, "unit" if request.sequence else "recording")
             say(f"No alarm was possible in {where}, with under {rule.k} verdicts.{mend}")
+        if self.lapses:
+            where = count(self.lapses, "unit" if request.sequence else "recording")
+            say(
+                f"A fault could have gone unheard in {where}: "
+                f"{rule.k} of {rule.n} pieces in a row had no verdict."
+            )
         for alarm in self.alarms:
             say(f"ALARM: {alarm}")
         if self.detector.manifest.synthetic:

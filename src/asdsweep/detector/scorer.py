@@ -11,6 +11,7 @@ from torch import Tensor
 from asdsweep.data.logmel import Recipe
 from asdsweep.data.spectrograms import Spectrograms
 from asdsweep.detector.manifest import SAVE_AGAIN, Machine
+from asdsweep.detector.pieces import Cutter
 from asdsweep.errors import require
 from asdsweep.models.family import Profiled
 from asdsweep.models.spec import require_same_code
@@ -34,6 +35,9 @@ class Scorer:
             m.recipe: torch.from_numpy(read_arrays(folder / m.bank_file, SAVE_AGAIN)[0]["bank"])
             for m in self.members
         }
+
+    def cutter(self, id: str) -> Cutter:
+        return Cutter(self.machine, id, self.banks)
 
     def score(self, features: Mapping[Recipe, Tensor], id: str) -> float:
         index, total = self.machine.ids.index(id), 0.0

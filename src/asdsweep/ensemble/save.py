@@ -76,4 +76,5 @@ def _save_machine(folder: Path, ensemble: Ensemble) -> Machine:
         longest_seconds=max(clip.seconds or 0 for clip in table.clips),
         normals={id: sorted(scores) for id, scores in thresholds.normals.items()},
         thresholds=thresholds.by_id,
+        typical=table.typical,
     )

@@ -108,10 +108,14 @@ class Ensemble:
         scores = np.array([self.figures.out_of_fold, self.best_single.out_of_fold])
         return resampled_mauc(scores, [self.table.clips[row] for row in self.figures.rows])
 
-    def thresholds(self, rate: float = DEFAULT_RATE) -> Thresholds:
+    @property
+    def unseen(self) -> np.ndarray:
+        """The rows of the normal clips that set the thresholds."""
         used = (m for m, weight in zip(self.members, self.weights, strict=True) if weight)
-        held = self.table.unseen(all(member.result.run.closed_form for member in used))
-        return Thresholds.of(self.table, self.scores, held, rate)
+        return self.table.unseen(all(member.result.run.closed_form for member in used))
+
+    def thresholds(self, rate: float = DEFAULT_RATE) -> Thresholds:
+        return Thresholds.of(self.table, self.scores, self.unseen, rate)
 
 
 def select(

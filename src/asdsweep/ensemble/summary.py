@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from asdsweep.data.clips import Clip
 from asdsweep.ensemble.search import FOLDS
 from asdsweep.ensemble.select import Ensemble
@@ -11,15 +9,13 @@ from asdsweep.runs.leaderboard import AVERAGE, STAND_IN
 from asdsweep.runs.stand_in import CAVEAT
 from asdsweep.scoring.bootstrap import interval
 from asdsweep.scoring.metrics import Metrics, summary
-from asdsweep.scoring.thresholds import DEFAULT_RATE, caught
+from asdsweep.scoring.thresholds import DEFAULT_RATE, Thresholds, caught
 from asdsweep.terminal import SYNTHETIC, count, percent, say, table
 
 PROTOCOLS = (
     f"Cross-validated: {FOLDS} folds of test clips, each scored by the others' choice.\n"
     "In-sample: chosen and measured on the same clips, as in the paper."
 )
-
-_FAR = 20  # interquartile ranges
 
 Table = tuple[list[str], list[list[str]]]  # header and rows
 
@@ -90,10 +86,10 @@ def notes(ensemble: Ensemble) -> list[str]:
         )
     if caveat := thresholds.caveat():
         lines.append(caveat[0].upper() + caveat[1:])
-    if outlier := _outlier(ensemble):
+    if outlier := _outlier(ensemble, thresholds):
         lines.append(
             f"Is {outlier.place} really normal? It scores far above the others, "
-            "which blunts the threshold."
+            "so it was kept from setting the threshold."
         )
     return lines
 
@@ -110,17 +106,12 @@ def _noise(ensemble: Ensemble) -> str:
     )
 
 
-def _outlier(ensemble: Ensemble) -> Clip | None:
+def _outlier(ensemble: Ensemble, thresholds: Thresholds) -> Clip | None:
+    """The normal clip whose score the thresholds didn't believe."""
     table = ensemble.table
-    for id in range(len(table.ids)):
-        own = table.id_index == id
-        normals = ensemble.scores[
-            np.intersect1d(table.rows("train", "holdout"), np.flatnonzero(own))
-        ]
-        low, high = np.percentile(normals, [25, 75])
-        for row in np.intersect1d(table.rows("holdout"), np.flatnonzero(own)):
-            if len(normals) >= 8 and ensemble.scores[row] > high + _FAR * (high - low):
-                return table.clips[row]
+    for row in ensemble.unseen:
+        if ensemble.scores[row] > max(thresholds.normals[table.clips[row].id]):
+            return table.clips[row]
     return None
 
 

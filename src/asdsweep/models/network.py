@@ -12,6 +12,7 @@ from asdsweep.data.spectrograms import Spectrograms
 from asdsweep.errors import require, require_positive
 from asdsweep.models.family import Family
 
+_LARGEST_BATCH = 65_536
 _MIN_STD = 1e-3  # dB; a band this still is left unscaled
 
 
@@ -84,7 +85,10 @@ class Network(Family):
     def __post_init__(self) -> None:
         require_positive(self, "frames", "epochs", "windows_per_clip", "learning_rate")
         require_positive(self, "decay", "decay_every", "patience", "least_steps")
-        require(self.batch_size > 1, f"batch_size={self.batch_size} must be 2 or more.")
+        require(
+            2 <= self.batch_size <= _LARGEST_BATCH,
+            f"model.batch_size={self.batch_size} must be from 2 to {_LARGEST_BATCH:,}.",
+        )
         require(
             0 <= self.validation < 1, f"validation={self.validation} must be from 0 to below 1."
         )

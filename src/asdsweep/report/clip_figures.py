@@ -24,9 +24,9 @@ Features = Callable[[int], dict[Recipe, Tensor]]  # of a table's row
 
 
 def cached_features(out: Workspace, table: ClipTable, scorer: Scorer) -> Features | None:
-    """None once the cache has been deleted."""
+    """None once the cache has been deleted or damaged."""
     caches = [FeatureCache(out, recipe) for recipe in scorer.banks]
-    if any(clip.digest not in cache.index for cache in caches for clip in table.clips):
+    if any(cache.lacking(table.clips) for cache in caches):
         return None
     clips = {cache.recipe: cache.open(table).clips() for cache in caches}
     return lambda row: {recipe: frames[row] for recipe, frames in clips.items()}

@@ -9,9 +9,10 @@ from functools import cached_property
 import numpy as np
 
 from asdsweep.data.clips import ClipTable
-from asdsweep.errors import require
+from asdsweep.errors import number, require
 
 DEFAULT_RATE = 0.1
+_JUDGED_AMONG, _FAR = 8, 4
 
 
 @dataclass(frozen=True)
@@ -21,8 +22,8 @@ class Thresholds:
 
     def __post_init__(self) -> None:
         require(
-            0 < self.rate < 1,
-            f"the false-alarm rate {self.rate:g} must lie between 0 and 1; 5% is 0.05.",
+            0 < number(self.rate, "false_alarm_rate") < 1,
+            f"the false-alarm rate {self.rate} must lie between 0 and 1; 5% is 0.05.",
         )
 
     @classmethod
@@ -31,7 +32,12 @@ class Thresholds:
     ) -> "Thresholds":
         """From the rows `held`."""
         own = {id: held[table.id_index[held] == index] for index, id in enumerate(table.ids)}
-        return cls({id: scores[rows].tolist() for id, rows in own.items()}, rate)
+        everyone = np.sort(scores[held])
+        normals = {}
+        for id, rows in own.items():
+            among = np.sort(scores[rows]) if len(rows) >= _JUDGED_AMONG else everyone
+            normals[id] = scores[rows].clip(max=_highest_believed(among)).tolist()
+        return cls(normals, rate)
 
     @property
     def needed(self) -> int:
@@ -68,6 +74,17 @@ class Thresholds:
                 f"With {self.needed}, an ID gets a sharper threshold of its own."
             )
         return None
+
+
+def _highest_believed(scores: np.ndarray) -> float:
+    """One normal clip far above all others counts as the next highest, so it blinds nothing.
+
+    `scores` are sorted.
+    """
+    if len(scores) < _JUDGED_AMONG:
+        return math.inf
+    *_, second, highest = scores
+    return second if highest - second > _FAR * (second - np.quantile(scores, 0.25)) else math.inf
 
 
 def caught(table: ClipTable, scores: np.ndarray, thresholds: Thresholds) -> str | None:

@@ -1,13 +1,16 @@
 """What a sweep says before it trains."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
+
+import torch
 
 from asdsweep.data.clips import Split
 from asdsweep.data.dcase2020 import Dcase2020
 from asdsweep.data.official import is_official
+from asdsweep.data.screen import Reason
 from asdsweep.data.source import Loaded, Source
 from asdsweep.models.network import Network
 from asdsweep.runs.checkpoints import Checkpoints
@@ -15,6 +18,7 @@ from asdsweep.sweep.plan import Plan
 from asdsweep.sweep.prepare import Wanted
 from asdsweep.sweep.resources import Resources
 from asdsweep.terminal import SYNTHETIC, count, say, short, table
+from asdsweep.training.hardware import gpu_problem
 from asdsweep.workspace.out import Workspace
 
 _KINDS: dict[str, tuple[Split, bool | None]] = {
@@ -23,6 +27,17 @@ _KINDS: dict[str, tuple[Split, bool | None]] = {
     "test normal": ("test", False),
     "test anomalous": ("test", True),
     "unlabelled": ("test", None),
+}
+_NAMED = 5
+_LEFT_OUT: dict[Reason, str] = {
+    "copy": "with the same sound as another",
+    "no signal": "with no signal (digital silence)",
+    "dropout": "with a dropout",
+    "overloaded": "that overloaded the recorder",
+    "narrow band": "with a narrower band than the others, as from a lower sample rate",
+    "wide band": "with a higher sample rate than the others (a lower sample_rate= uses all)",
+    "wrong channel": "with the sound on another channel than data.channel",
+    "odd": "unlike all other normal clips (if it is normal, add data.keep_odd=true)",
 }
 
 
@@ -57,21 +72,28 @@ def announce_data(wanted: Sequence[Wanted]) -> None:
                     f"{machine}: cut {count(len(long), 'long recording')} "
                     f"into clips of {source.clip_seconds:g} s."
                 )
-            if loaded.silent:
+            if not (loaded.table.anomalous.any() or clips[0].edition):
                 notes.append(
-                    f"{machine}: left out {count(len(loaded.silent), 'normal clip')} with digital "
-                    f"silence, such as {loaded.silent[0].place}."
+                    f"{machine}: nothing counts as a fault, so each ID above is learned as a "
+                    "healthy unit. If one holds faults, name it with data.anomaly=NAME."
                 )
-            if loaded.repeats:
-                notes.append(
-                    f"{machine}: left out {count(len(loaded.repeats), 'file')} that repeat a "
-                    f"normal clip, such as {short(Path(loaded.repeats[0].path))}."
-                )
+            notes += [f"{short(Path(path))} {text}" for path, text in loaded.oddities.items()]
+            notes += _left_out(loaded)
+        notes += [found.note for found in loaded.scans if found.note]
         table(f"Clips in {source.name}", ["machine", "ID", *_KINDS], rows, text=2)
         for note in notes:
             say(note)
     if any(source.synthetic for source in sources):
         say(SYNTHETIC)
+
+
+def _left_out(loaded: Loaded) -> Iterator[str]:
+    for reason, why in _LEFT_OUT.items():
+        if clips := [clip for clip, its in loaded.left_out.items() if its == reason]:
+            places = ", ".join(clip.place for clip in clips[:_NAMED])
+            more = f" and {len(clips) - _NAMED:,} more" if len(clips) > _NAMED else ""
+            number = count(len(clips), "file" if reason == "copy" else "clip")
+            yield f"{loaded.table.machine}: left out {number} {why}: {places}{more}."
 
 
 def announce_sweep(name: str, trials: str, wanted: Sequence[Wanted]) -> None:
@@ -96,6 +118,8 @@ def announce_plan(
         say(f"  {count(resumed, 'run')} going on from an earlier epoch")
     if plan.jobs:
         how = [job.execution for job in plan.jobs]
+        if torch.cuda.is_available() and not resources.cluster and (problem := gpu_problem()):
+            say(f"  The GPU is not used: {problem}")
         precisions = " and ".join(sorted({execution.precision for execution in how}))
         trains = any(isinstance(each.model, Network) for each in wanted)
         say(

@@ -15,20 +15,25 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from asdsweep.errors import UserError, require
 from asdsweep.settings import unknown_key
-from asdsweep.sweep.grid import quoted
+from asdsweep.sweep.grid import HOME, quoted
 from asdsweep.workspace.out import Workspace
 
-_PACKAGE = Path(__file__).parents[1]
-_HOME = _PACKAGE if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1]  # a wheel, or a checkout
 _MULTIRUN = ("-m", "--multirun")
 _INSPECTING = ("-c", "--cfg", "-i", "--info", "-sc", "--shell-completion")
 _OVERRIDE = re.compile(r"[+~]*[\w./@]+=", re.ASCII)
-_NAMES = ("data.root", "out", "machine")  # keys whose values Hydra's grammar would trip over
+_NAMES = (
+    "data.root",
+    "data.normal",
+    "data.anomaly",
+    "out",
+    "machine",
+)  # keys whose values Hydra's grammar would trip over
 
 
 def run(words: list[str]) -> None:
     flags = [word for word in words if not _OVERRIDE.match(word) and word not in _MULTIRUN]
     overrides = [_quote_names(word) for word in words if _OVERRIDE.match(word)]
+    _refuse_other_sweepers(overrides)
     if not set(words) & set(_MULTIRUN):
         _refuse_lists(overrides)
     _register_sweeps(overrides)
@@ -37,7 +42,7 @@ def run(words: list[str]) -> None:
     inspecting = any(flag.split("=")[0] in _INSPECTING for flag in flags)
     sys.argv[1:] = [*["--multirun"] * (not inspecting), *flags, *overrides]
     try:
-        hydra.main(str(_HOME / "conf"), "config", version_base="1.3")(_job)()
+        hydra.main(str(HOME / "conf"), "config", version_base="1.3")(_job)()
     except (errors.HydraException, OmegaConfBaseException) as error:
         raise _explain(error) from error
 
@@ -51,7 +56,7 @@ def _job(config: DictConfig) -> None:
 
 def _register_sweeps(overrides: list[str]) -> None:
     """Offer the files in sweeps/, ours and the working folder's, as the group `sweep`."""
-    for path in (*(_HOME / "sweeps").glob("*.yaml"), *Path("sweeps").glob("[!.]*.yaml")):
+    for path in (*(HOME / "sweeps").glob("*.yaml"), *Path("sweeps").glob("[!.]*.yaml")):
         try:
             node = _read_sweep(path)
         except UserError:
@@ -69,7 +74,7 @@ def _read_sweep(path: Path) -> DictConfig:
     except yaml.YAMLError as error:
         raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
     require(isinstance(content, dict), f"{path} must hold KEY: VALUE lines.")
-    known = {"defaults", "hydra", "model", *map(str, OmegaConf.load(_HOME / "conf/config.yaml"))}
+    known = {"defaults", "hydra", "model", *map(str, OmegaConf.load(HOME / "conf/config.yaml"))}
     for key, value in content.items():
         require(
             key in known and (key not in ("model", "data") or isinstance(value, dict)),
@@ -89,6 +94,23 @@ def _quote_names(override: str) -> str:
         return override
     items = ",".join(quoted(item.strip()) for item in (listed[1] if listed else value).split(","))
     return f"{key}=[{items}]" if listed else f"{key}={items}"
+
+
+def _refuse_other_sweepers(overrides: list[str]) -> None:
+    for override in overrides:
+        key, value = override.lstrip("+~").split("=", 1)
+        foreign = key.startswith("hydra/sweeper") and value != "asdsweep"
+        setting = re.match(r"hydra\.sweeper\.(?!params|steps)", key)
+        require(
+            not (foreign or setting),
+            f"{override} is for Hydra's Optuna plugin, and asdsweep has Optuna built in. Give "
+            "intervals, and the number of trials as trials=, like: "
+            "-m 'alpha=interval(0.5,1)' trials=24",
+        )
+        require(
+            (key, value) not in (("data", "null"), ("model", "null")),
+            f"{override} would leave no {key}. Leave it out, or give another value.",
+        )
 
 
 def _refuse_lists(overrides: list[str]) -> None:
@@ -119,7 +141,7 @@ def _explain(error: Exception) -> UserError:
     if key := re.match(r"Could not override '(.+?)'\.\s+To append", message):
         if key[1] == "data.root":
             return UserError("data.root needs data=folder beside it.")
-        known = _keys(OmegaConf.load(_HOME / "conf" / "config.yaml"), key[1])
+        known = _keys(OmegaConf.load(HOME / "conf" / "config.yaml"), key[1])
         if key[1] in known:
             group = key[1].split(".")[0]
             return UserError(
@@ -134,7 +156,7 @@ def _keys(config: Any, typed: str) -> list[str]:
     group = typed.rpartition(".")[0]
     if not group:
         return [key for key in (*config, "model", "sweep") if key not in ("defaults", "hydra")]
-    files = [OmegaConf.load(path) for path in (_HOME / "conf" / group).glob("*.yaml")]
+    files = [OmegaConf.load(path) for path in (HOME / "conf" / group).glob("*.yaml")]
     nodes = [OmegaConf.select(config, group), *(OmegaConf.select(f, group) or f for f in files)]
     keys = {f"{group}.{key!s}" for node in nodes if isinstance(node, DictConfig) for key in node}
     return sorted(keys - {f"{group}._target_"})

@@ -2,19 +2,32 @@
 
 import copy
 import math
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cache
 from itertools import islice, product
+from pathlib import Path
 from typing import Any, cast
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import IntervalSweep, Override, Quote, QuotedString
+from hydra.core.override_parser.types import (
+    IntervalSweep,
+    Override,
+    Quote,
+    QuotedString,
+    RangeSweep,
+)
 from hydra.types import HydraContext
 from omegaconf import DictConfig, ListConfig, OmegaConf, open_dict
 
 from asdsweep.errors import require
+from asdsweep.settings import unknown_key
 
+_PACKAGE = Path(__file__).parents[1]
+HOME = _PACKAGE if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1]  # a wheel, or a checkout
+CONF = HOME / "conf"
 MAX_TRIALS = 10_000
 _FOR_THE_WHOLE_SWEEP = (
     "out",
@@ -108,9 +121,38 @@ def _axis(override: Override) -> Interval | list[str]:
         require(low < high < math.inf, f"{override.input_line} must go from low to high.")
         require(low > 0 or not log, f"{override.input_line}: a log interval must start above 0.")
         return Interval(low, high, log, isinstance(low, int))
-    values = list(islice(override.sweep_string_iterator(), MAX_TRIALS + 1))
+    listed = (
+        _range(override, span) if isinstance(span, RangeSweep) else override.sweep_string_iterator()
+    )
+    values = list(islice(listed, MAX_TRIALS + 1))
     require(values, f"{override.input_line} is empty.")
     return list(dict.fromkeys(values))
+
+
+def _range(override: Override, span: RangeSweep) -> Iterator[str]:
+    """In decimals, since binary steps of 0.1 give 0.7999999999999999 and pass the end."""
+    value, stop, step = (Decimal(str(each)) for each in (span.start, span.stop, span.step))
+    require(
+        step and all(each.is_finite() for each in (value, stop, step)),
+        f"{override.input_line} needs finite numbers, and a step other than 0.",
+    )
+    while value < stop if step > 0 else value > stop:
+        yield str(value)
+        value += step
+
+
+def _require_known(config: DictConfig, overrides: dict[str, Override]) -> None:
+    """Hydra takes any key after a +. One that nothing reads would silently run the defaults."""
+    known = [str(key) for key in OmegaConf.load(CONF / "config.yaml") if key != "defaults"]
+    read = OmegaConf.to_yaml(config)
+    for key in {key.split(".")[0] for key in overrides} & set(map(str, config)):
+        if key not in (*known, "model") and not re.search(rf"\${{[^}}]*\b{re.escape(key)}\b", read):
+            raise unknown_key(key, [*known, "model", "sweep"])
+    for group in ("data", "model"):
+        require(
+            isinstance(config.get(group), DictConfig) and "_target_" in config[group].keys(),  # noqa: SIM118
+            f"no {group} is chosen. Leave out that override, or give {group}=NAME.",
+        )
 
 
 def _composer(
@@ -133,6 +175,7 @@ def _composer(
         base = context.config_loader.load_sweep_config(master, words)
         with open_dict(base):
             del base["hydra"]
+        _require_known(base, overrides)
         return base
 
     @cache

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import redirect_stderr
 
-import torch
 from hydra.core.plugins import Plugins
 from hydra.types import HydraContext, TaskFunction
 from omegaconf import DictConfig
@@ -58,8 +57,6 @@ class Launcher:
             raise UserError(
                 f"a worker was killed. If memory ran out, lower compute.processes. {GOES_ON}"
             ) from error
-        except (MemoryError, torch.OutOfMemoryError) as error:
-            raise UserError(f"memory ran out. Lower compute.cohort_size. {GOES_ON}") from error
         except (FailedJobError, FailedSubmissionError, UncompletedJobError) as error:
             cause = " ".join(str(error).split())[:300]
             raise UserError(

@@ -4,15 +4,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
 import yaml
 
 from asdsweep.data.cache import FeatureCache, fill_caches
 from asdsweep.data.clips import Clip, ClipTable
 from asdsweep.data.logmel import Recipe
+from asdsweep.data.scan import refuse_files
 from asdsweep.data.source import Loaded, Source
-from asdsweep.errors import require
 from asdsweep.models.family import Family
 from asdsweep.models.network import Network
 from asdsweep.models.spec import code_key, spec_of
@@ -20,7 +19,6 @@ from asdsweep.runs.run import RunSpec
 from asdsweep.runs.sweeps import Entry
 from asdsweep.sweep.job import Order, is_done
 from asdsweep.sweep.trial import Trial
-from asdsweep.terminal import count, short
 from asdsweep.workspace.files import fingerprint
 from asdsweep.workspace.out import Workspace
 
@@ -65,13 +63,13 @@ class Wanted:
 
 def wanted_runs(out: Workspace, trials: Sequence[Trial]) -> list[Wanted]:
     @cache
-    def load(source: Source, machines: tuple[str, ...]) -> list[Loaded]:
-        return source.load(machines, out)
+    def load(source: Source, machines: tuple[str, ...], sample_rate: int) -> list[Loaded]:
+        return source.load(machines, out, sample_rate)
 
     wanted = []
     for trial in trials:
         code = code_key(trial.model)
-        for loaded in load(trial.data, trial.choices.machines):
+        for loaded in load(trial.data, trial.choices.machines, trial.recipe.sample_rate):
             model = trial.model.for_ids(len(loaded.table.ids))
             trains = isinstance(model, Network)  # else no seed or precision has any effect
             spec = RunSpec(
@@ -103,13 +101,4 @@ def cache_features(out: Workspace, wanted: Sequence[Wanted]) -> None:
             for clip in clips[table]:
                 if clip.path not in problems and (has := index[clip.digest][1]) < needed:
                     problems[clip.path] = f"is shorter than a window: {has} frames of {needed}."
-    bad = {
-        clip.digest: problems[clip.path]
-        for each in clips.values()
-        for clip in each
-        if clip.path in problems
-    }
-    repeats = {clip for each in wanted for clip in each.loaded.repeats}
-    problems |= {clip.path: bad[clip.digest] for clip in repeats if clip.digest in bad}
-    lines = [f"  {short(Path(path))} {problem}" for path, problem in sorted(problems.items())]
-    require(not lines, "\n".join([f"mend or remove {count(len(lines), 'file')}:", *lines]))
+    refuse_files(problems)

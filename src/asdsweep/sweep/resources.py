@@ -7,7 +7,14 @@ import psutil
 import torch
 
 from asdsweep.errors import require, require_positive
-from asdsweep.training.hardware import Device, Precision, best_device, best_precision, has_compiler
+from asdsweep.training.hardware import (
+    Device,
+    Precision,
+    best_device,
+    best_precision,
+    gpu_problem,
+    has_compiler,
+)
 
 _PROCESS_MEMORY = 2 << 30  # of the total, so that a plan is the same however busy the computer
 _SMALL_GPU = 8 << 30  # what a cluster's GPU is taken to have
@@ -51,10 +58,8 @@ class Resources:
             device = compute.device or ("cuda" if cluster.gpu else "cpu")
             return cls(compute=compute, device=device, cores=cluster.cores, cluster=cluster)
         device = compute.device or best_device()
-        require(
-            device == "cpu" or torch.cuda.is_available(),
-            "compute.device=cuda, but torch finds no CUDA device here.",
-        )
+        problem = gpu_problem() if device == "cuda" else None
+        require(not problem, f"compute.device=cuda, but {problem}")
         gpus = range(torch.cuda.device_count() if device == "cuda" else 0)
         return cls(
             compute=compute,

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
+from asdsweep.data.folder_names import as_text
 from asdsweep.data.logmel import Recipe
 from asdsweep.data.source import Source
 from asdsweep.errors import require
@@ -10,6 +11,8 @@ from asdsweep.models.family import Family
 from asdsweep.models.network import Network
 from asdsweep.models.spec import family_from
 from asdsweep.settings import locate, validate
+
+_ONLY_IF_SET = ("keep_odd", "normal", "anomaly")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +49,7 @@ class Trial:
 
         data = dict(config["data"])
         source: Source = validate(locate(data.pop("_target_")), data, "data.")
-        recipe = pick("sample_rate", "n_fft", "hop", "mels") | {"channel": source.channel}
+        recipe = pick("sample_rate", "n_fft", "hop", "mels") | {"channel": source.channel or 0}
         choices = validate(Choices, pick("machine", "seed", "aggregation", "precision"))
         model = family_from(config["model"])
         require(
@@ -73,7 +76,9 @@ class Trial:
     def settings(self, model: Family) -> dict[str, str]:
         """All by which one trial can differ from another, but for machine and seed."""
         data = {
-            f"data.{key}": value for key, value in asdict(self.data).items() if key != "channel"
+            f"data.{key}": value
+            for key, value in asdict(self.data).items()
+            if key != "channel" and (value or key not in _ONLY_IF_SET)
         }
         aggregation = self.choices.aggregation or model.aggregations[0]
         step = {"step": self.step} if self.step else {}
@@ -87,7 +92,9 @@ def _as_text(values: dict[str, Any]) -> dict[str, str]:
         if isinstance(value, tuple | list):
             return f"[{','.join(map(text, value))}]"
         return (
-            str(value).lower().removesuffix(".0") if isinstance(value, bool | float) else str(value)
+            str(value).lower().removesuffix(".0")
+            if isinstance(value, bool | float)
+            else as_text(str(value))
         )
 
     return {key: text(value) for key, value in values.items()}

@@ -17,8 +17,7 @@ from asdsweep.data.precomputed import checked_log_mel
 from asdsweep.detector.alarm import Alarm
 from asdsweep.detector.detector import Detector
 from asdsweep.detector.identify import identify
-from asdsweep.detector.pieces import Piece, from_file, from_log_mel, from_samples
-from asdsweep.detector.scorer import Scorer
+from asdsweep.detector.pieces import Cutter, Piece
 from asdsweep.errors import UserError, require
 from asdsweep.scoring.thresholds import DEFAULT_RATE
 
@@ -65,7 +64,7 @@ class Served:
         )
         given = row.keys() & {"audio", "samples", "log_mel"}
         require(len(given) == 1, "give one of audio (a file in base64), samples or log_mel.")
-        pieces = _pieces(row, self.detector.scorer(machine))
+        pieces = _pieces(row, self.detector.scorer(machine).cutter(id))
         try:
             judged = self.detector.judge(pieces, machine, id, thresholds, Alarm())
             return [asdict(each) | {"verdict": each.verdict} for each, _ in judged]
@@ -73,18 +72,19 @@ class Served:
             raise UserError(f"{given.pop()} {error}") from error
 
 
-def _pieces(row: dict[str, Any], scorer: Scorer) -> Iterator[Piece]:
+def _pieces(row: dict[str, Any], cutter: Cutter) -> Iterator[Piece]:
     if "samples" in row:
         require("sample_rate" in row, "need their sample_rate.")
         samples = np.asarray(row["samples"], dtype=np.float32)
-        yield from from_samples(samples, float(row["sample_rate"]), scorer.machine, scorer.banks)
+        yield from cutter.samples(samples, float(row["sample_rate"]))
     elif "log_mel" in row:
-        frames = checked_log_mel(np.asarray(row["log_mel"]), scorer.members[0].recipe)
-        yield from from_log_mel(frames, scorer.banks)
+        yield from cutter.log_mel(
+            checked_log_mel(np.asarray(row["log_mel"]), next(iter(cutter.banks)))
+        )
     else:
         with tempfile.TemporaryDirectory() as scratch:
             try:
                 Path(scratch, "audio").write_bytes(base64.b64decode(str(row["audio"])))
             except binascii.Error as error:
                 raise UserError("is not base64.") from error
-            yield from from_file(Path(scratch, "audio"), scorer.machine, scorer.banks)
+            yield from cutter.file(Path(scratch, "audio"))

@@ -71,6 +71,8 @@ def _checking(path: Path, mend: str) -> Iterator[None]:
         yield
     except FileNotFoundError as error:
         raise Damaged(f"{short(path)} is missing.", mend) from error
+    except OSError as error:
+        raise UserError(f"can't read {short(path)}: {error.strerror or error}.") from error
     except (ValueError, KeyError, TypeError, AttributeError, SafetensorError) as error:
         raise Damaged(f"{short(path)} is damaged.", mend) from error
 
