@@ -14,7 +14,7 @@ from asdsweep.detector.manifest import MANIFEST, Machine, Manifest, Member
 from asdsweep.ensemble.select import Ensemble
 from asdsweep.runs.run import retrain
 from asdsweep.runs.score_file import write_scores
-from asdsweep.tracking.serving import write_mlmodel
+from asdsweep.tracking.mlmodel import write_mlmodel
 from asdsweep.workspace.files import file_digest
 from asdsweep.workspace.records import Arrays, read_arrays, write_arrays, write_record
 

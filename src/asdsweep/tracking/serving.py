@@ -10,8 +10,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from mlflow import pyfunc
-from mlflow.models import Model
 
 from asdsweep.data.precomputed import checked_log_mel
 from asdsweep.detector.alarm import Alarm
@@ -20,13 +18,6 @@ from asdsweep.detector.identify import identify
 from asdsweep.detector.pieces import Cutter, Piece
 from asdsweep.errors import UserError, require
 from asdsweep.scoring.thresholds import DEFAULT_RATE
-
-
-def write_mlmodel(folder: Path) -> None:
-    """It names no environment: that would send MLflow to a package index for asdsweep."""
-    model = Model()
-    pyfunc.add_to_model(model, loader_module=__name__, data=".")
-    model.save(folder / "MLmodel")
 
 
 def _load_pyfunc(path: str) -> "Served":
