@@ -59,6 +59,11 @@ class Workspace:
     def sweep_list(self) -> Path:
         return self.root / "sweeps.json"
 
+    @property
+    def deletions(self) -> tuple[Path, Path]:
+        """The record of what the user deleted in MLflow, and its copy."""
+        return self.root / "deleted" / "runs.json", self.root / "deleted" / "copy.json"
+
     # What is made for the user.
 
     @property
@@ -127,3 +132,6 @@ class Workspace:
     @property
     def optuna_journal(self) -> Path:
         return self.root / "optuna.journal"
+
+    def damaged_journal(self, digest: str) -> Path:
+        return self.root / f"optuna.journal.damaged-{digest}"
