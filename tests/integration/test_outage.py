@@ -11,11 +11,11 @@ from helpers import QUICK, SMALL_DEMO, cli, cli_error, mlflow_runs
 
 @pytest.fixture
 def broken_server(monkeypatch):
-    logins = set()
+    logins = []
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            logins.add(base64.b64decode(self.headers["Authorization"].split()[1]).decode())
+            logins.append(base64.b64decode(self.headers["Authorization"].split()[1]).decode())
             self.send_error(503)
 
     monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
@@ -29,10 +29,11 @@ def broken_server(monkeypatch):
 def test_an_outage_loses_no_run_and_shows_no_password(tmp_path, broken_server, capfd, typed):
     port, logins = broken_server
     os.environ["MLFLOW_TRACKING_URI"] = f"http://ana:{typed}@127.0.0.1:{port}"
-    words = "run", *QUICK, *SMALL_DEMO, "machine=fan"
+    words = "run", *QUICK, *SMALL_DEMO, "machine=fan", "ensemble=true"
     messages = [cli_error(*words), cli_error("ensemble")]
+    assert (tmp_path / "outputs/ensemble/detector.json").exists()
     assert all(f"MLflow at http://127.0.0.1:{port} failed" in each for each in messages)
-    assert logins == {"ana:s3cr@t"}
+    assert logins == ["ana:s3cr@t"] * 2  # one try for each command
     assert "s3cr" not in str([messages, capfd.readouterr()])
     assert not [p for p in tmp_path.rglob("*") if p.is_file() and b"s3cr" in p.read_bytes()]
 

@@ -1,14 +1,15 @@
-"""Ask MLflow for a data set's runs, and select each machine's ensemble from them."""
+"""Read a data set's runs, and select each machine's ensemble from them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from asdsweep.ensemble.select import Ensemble, Rules, select
 from asdsweep.errors import UNFINISHED, require
+from asdsweep.runs.deleted import read_deletions, start_afresh
 from asdsweep.runs.results import Result, current, read_results
-from asdsweep.runs.sweeps import Sweep, choose_entries, guided_tables, read_sweeps
+from asdsweep.runs.sweeps import Entry, Sweep, choose_entries, guided_tables, read_sweeps
 from asdsweep.terminal import count, say
-from asdsweep.tracking.sync import Tracker
+from asdsweep.tracking.tracker import Tracker
 from asdsweep.workspace.out import Workspace
 
 
@@ -31,7 +32,8 @@ class Gathered:
     left_out: list[str]  # machines with no usable run
 
 
-def gather(scope: Scope, rules: Rules) -> Gathered:
+def gather(scope: Scope, rules: Rules, tracker: Tracker | None = None) -> Gathered:
+    """It works from the records. Call the tracker's `raise_failure` once the work is done."""
     sweep, entries = choose_entries(scope.out, scope.sweep)
     tables = sweep.tables
     if scope.runs:
@@ -45,9 +47,9 @@ def gather(scope: Scope, rules: Rules) -> Gathered:
             )
         entries = [entry for entry in known if entry.run.startswith(tuple(scope.runs))]
         tables = {entry.machine: entry.table for entry in entries}
-    tracker = Tracker(scope.out)
-    tracked = tracker.sync()
-    finished = read_results(scope.out, [entry for entry in entries if entry.run in tracked])
+    tracker = tracker or Tracker(scope.out)
+    tracker.sync()  # brings the record of deletions up to date, if MLflow answers
+    finished = _not_deleted(scope.out, entries)
     results = finished if scope.runs else current(finished)
     if edited := {r.entry.run for r in finished} - {r.entry.run for r in results}:
         say(f"Left out {count(len(edited), 'run')} of a model whose code has changed since.")
@@ -75,6 +77,19 @@ def gather(scope: Scope, rules: Rules) -> Gathered:
     return Gathered(
         sweep=sweep, tracker=tracker, results=results, ensembles=ensembles, left_out=left_out
     )
+
+
+def _not_deleted(out: Workspace, entries: Sequence[Entry]) -> list[Result]:
+    deleted = set(read_deletions(out).runs) & {entry.run for entry in entries}
+    finished = read_results(out, [entry for entry in entries if entry.run not in deleted])
+    if deleted:
+        require(
+            finished,
+            "every finished run to choose from was deleted in MLflow. Restore one there, "
+            f"or sweep other settings. {start_afresh(out)}",
+        )
+        say(f"Left out {count(len(deleted), 'run')} that you deleted in MLflow.")
+    return finished
 
 
 def _usable(results: Sequence[Result], table: str, model: str | None) -> list[Result]:

@@ -1,20 +1,33 @@
 """Ensembles as MLflow runs."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from asdsweep.ensemble.gather import Gathered
 from asdsweep.ensemble.select import Ensemble, Rules
 from asdsweep.scoring.bootstrap import interval
-from asdsweep.tracking.ensembles import ensemble_run, log_detector
+from asdsweep.tracking.ensembles import ensemble_run, log_detector, log_figures
 from asdsweep.tracking.metrics import by_id, means
+from asdsweep.tracking.store import Store
 
 
 def track(found: Gathered, rules: Rules, detector: Path) -> None:
-    runs = [run_of(found, ensemble, rules) for ensemble in found.ensembles]
-    log_detector(found.tracker.store, runs, detector)
+    def log(store: Store) -> None:
+        runs = [_run_of(store, found, ensemble, rules) for ensemble in found.ensembles]
+        log_detector(store, runs, detector)
+
+    found.tracker.attempt(log)
 
 
-def run_of(found: Gathered, ensemble: Ensemble, rules: Rules) -> str:
+def track_figures(
+    found: Gathered, rules: Rules, ensemble: Ensemble, figures: Mapping[str, bytes]
+) -> None:
+    found.tracker.attempt(
+        lambda store: log_figures(store, _run_of(store, found, ensemble, rules), figures)
+    )
+
+
+def _run_of(store: Store, found: Gathered, ensemble: Ensemble, rules: Rules) -> str:
     """The ID of its MLflow run, made if need be."""
     params = {"machine": ensemble.table.machine, "model": "ensemble", "protocol": rules.protocol}
     params |= {"chosen_on": ensemble.basis, "chosen_from": str(ensemble.runs)}
@@ -31,4 +44,4 @@ def run_of(found: Gathered, ensemble: Ensemble, rules: Rules) -> str:
         figures["mauc/low"], figures["mauc/high"] = interval(ensemble.resampled[0])
     if in_sample := ensemble.figures.in_sample:
         figures |= means(in_sample, "/in_sample")
-    return ensemble_run(found.tracker.store, found.sweep.name, ensemble.table, params, figures)
+    return ensemble_run(store, found.sweep.name, ensemble.table, params, figures)

@@ -13,12 +13,11 @@ from asdsweep.ensemble.gather import Scope, gather
 from asdsweep.ensemble.save import assembled
 from asdsweep.ensemble.select import Ensemble, Rules
 from asdsweep.ensemble.summary import PROTOCOLS, Table, members_table, notes, totals_table
-from asdsweep.ensemble.track import run_of
+from asdsweep.ensemble.track import track_figures
 from asdsweep.report.clip_figures import cached_features, distributions, reconstructions
 from asdsweep.report.figures import heat_maps, roc_curves, weight_triangle
 from asdsweep.runs.leaderboard import AVERAGE, Row, as_table, boards
 from asdsweep.terminal import printable, say, short
-from asdsweep.tracking.ensembles import log_figures
 from asdsweep.workspace.exports import exported
 from asdsweep.workspace.out import Workspace
 
@@ -67,7 +66,8 @@ def write_report(scope: Scope, rules: Rules) -> None:
         target.write_text(printable(page), encoding="utf-8")
     say(f"Wrote {short(scope.out.report)}")
     for section in sections:
-        log_figures(found.tracker.store, run_of(found, section.ensemble, rules), section.figures)
+        track_figures(found, rules, section.ensemble, section.figures)
+    found.tracker.raise_failure()
 
 
 def _section(out: Workspace, ensemble: Ensemble, detector: Detector, rows: list[Row]) -> Section:

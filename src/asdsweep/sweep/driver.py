@@ -66,7 +66,7 @@ def run_grid(setup: Setup, trials: Sequence[Trial], halving: bool) -> Runner:
         from asdsweep.ensemble.build import save_first  # bad input needn't wait for MLflow
 
         with suppress(UserError):  # the sweep's end names the cause
-            save_first(setup.out, runner.sweep.name)
+            save_first(setup.out, runner.sweep.name, runner.tracker)
     if runner.before and runner.before.pruned:  # halving has decided, whatever rung is lost
         runner.prune(set(runner.before.pruned))
         runner.train([each for each in wanted if each.spec.key not in runner.before.pruned])
@@ -91,7 +91,7 @@ def _search(setup: Setup, search: Search) -> Runner:
 
     machines = list(dict.fromkeys(each.table.machine for each in corners))
     studies = search.run(setup.out, machines, train)
-    copy_studies(setup.out, runner.sweep, studies)
+    runner.fill_journal(lambda: copy_studies(setup.out, runner.sweep, studies))
     return runner
 
 
@@ -114,17 +114,15 @@ def _conclude(runner: Runner, ensemble: bool) -> None:
         rungs = ((e.run, rung) for e in pruned for rung in read_rungs(out, e.run, e.table))
         diverged |= {run for run, rung in rungs if rung.figure is None}
     print_paper_table(out, sweep)
-    if runner.unsynced:
-        raise runner.unsynced
     if ensemble:
         from asdsweep.ensemble.build import build
         from asdsweep.ensemble.gather import Scope
         from asdsweep.ensemble.select import Rules
 
-        build(Scope(out=out, sweep=sweep.name), Rules(), out.detector)
+        build(Scope(out=out, sweep=sweep.name), Rules(), out.detector, runner.tracker)
     else:
-        say(
-            f"\nNext: {command('ensemble', out.root)}   (or browse the runs: {command('ui', out.root)})"
-        )
+        browse = f"(or browse the runs: {command('ui', out.root)})"
+        say(f"\nNext: {command('ensemble', out.root)}   {browse}")
+    runner.raise_failure()
     listed = "; ".join(name for run, name in names.items() if run in diverged)
     require(not diverged, f"{count(len(diverged), 'run')} diverged: {listed}.")

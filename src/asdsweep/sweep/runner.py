@@ -2,11 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
 from time import time
-from typing import TYPE_CHECKING
 
-from asdsweep.errors import TrackingError
+from asdsweep.errors import TrackingError, UserError
 from asdsweep.runs.sweeps import Kind, Sweep, saved_sweep, write_sweep, write_table
 from asdsweep.sweep.announce import announce_plan
 from asdsweep.sweep.job import write_job, write_progress
@@ -16,12 +14,10 @@ from asdsweep.sweep.prepare import Wanted
 from asdsweep.sweep.progress import watching
 from asdsweep.sweep.resources import Resources
 from asdsweep.sweep.study import sync_studies
-from asdsweep.terminal import say
+from asdsweep.terminal import say, short
+from asdsweep.tracking.tracker import Tracker
 from asdsweep.workspace.files import fingerprint
 from asdsweep.workspace.out import Workspace
-
-if TYPE_CHECKING:
-    from asdsweep.tracking.sync import Tracker
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,18 +38,14 @@ class Runner:
         )
         present = tuple(sorted({machine for each in wanted for machine in each.loaded.present}))
         self.setup = setup
-        self.unsynced: Exception | None = None  # why the last sync failed
+        self.tracker = Tracker(setup.out)
+        self._journal_failure: str | None = None
+        self._warned = False
         self.sweep = Sweep(
             name=name, preset=setup.preset, kind=kind, invoked=time(), entries=(), present=present
         )
         self.before = saved_sweep(setup.out, name)
         self._earlier = self.before.entries if self.before and kind == "search" else ()
-
-    @cached_property
-    def _tracker(self) -> "Tracker":
-        from asdsweep.tracking.sync import Tracker  # bad input needn't wait for MLflow's import
-
-        return Tracker(self.setup.out)
 
     def add(self, wanted: Sequence[Wanted]) -> None:
         for table in {each.table.key: each.table for each in wanted}.values():
@@ -91,13 +83,27 @@ class Runner:
 
     def sync(self) -> None:
         """Training needs no tracker, so it goes on when one fails."""
+        if self.sweep.kind != "search":  # which has studies of its own
+            self.fill_journal(lambda: sync_studies(self.setup.out, self.sweep))
+        self.tracker.sync()
+        failure = self.tracker.failure or self._journal_failure
+        if failure and not self._warned and not self.sweep.ended:
+            say(f"  {failure.splitlines()[0]}\n  The sweep goes on.")
+            self._warned = True
+
+    def fill_journal(self, fill: Callable[[], None]) -> None:
+        self._journal_failure = None
         try:
-            if self.sweep.kind != "search":  # which has studies of its own
-                sync_studies(self.setup.out, self.sweep)
-            self._tracker.sync()
-        except (TrackingError, OSError) as error:
-            if not self.unsynced:
-                say(f"  {str(error).splitlines()[0]} The sweep goes on.")
-            self.unsynced = error
-        else:
-            self.unsynced = None
+            fill()
+        except UserError as error:
+            self._journal_failure = str(error)
+        except Exception as error:
+            self._journal_failure = (
+                f"Optuna could not fill {short(self.setup.out.optuna_journal)}: {error}. "
+                "Make it writable, or delete it; it is filled again from the records."
+            )
+
+    def raise_failure(self) -> None:
+        self.tracker.raise_failure()
+        if self._journal_failure:
+            raise TrackingError(self._journal_failure)

@@ -7,15 +7,14 @@ from pathlib import Path
 from mlflow.entities import LoggedModelOutput, LoggedModelStatus, Run
 
 from asdsweep.data.clips import ClipTable
+from asdsweep.terminal import printable
 from asdsweep.tracking.metrics import as_metrics, as_params, data_tags
-from asdsweep.tracking.server import plain_failures
 from asdsweep.tracking.store import Store
 from asdsweep.workspace.files import fingerprint
 
 _KEY = "ensemble.key"
 
 
-@plain_failures()
 def ensemble_run(
     store: Store, sweep: str, table: ClipTable, params: dict[str, str], figures: dict[str, float]
 ) -> str:
@@ -23,7 +22,10 @@ def ensemble_run(
     client, key = store.client, fingerprint(table.key, params, figures, store.tags)
     with store.lock:
         found = client.search_runs([store.experiment], f"tags.`{_KEY}` = '{key}'", max_results=1)
-        tags, name = {"sweep": sweep, _KEY: key} | store.tags, f"{table.machine} ensemble"
+        tags, name = (
+            {"sweep": printable(sweep), _KEY: key} | store.tags,
+            printable(f"{table.machine} ensemble"),
+        )
         id = (
             found[0] if found else client.create_run(store.experiment, None, tags, name)
         ).info.run_id
@@ -42,7 +44,6 @@ def close_abandoned(store: Store, runs: Sequence[Run]) -> None:
             store.client.set_terminated(run.info.run_id, "KILLED")
 
 
-@plain_failures()
 def log_figures(store: Store, run: str, figures: Mapping[str, bytes]) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for name, picture in figures.items():
@@ -50,7 +51,6 @@ def log_figures(store: Store, run: str, figures: Mapping[str, bytes]) -> None:
         store.client.log_artifacts(run, scratch, "figures")
 
 
-@plain_failures()
 def log_detector(store: Store, runs: Sequence[str], folder: Path) -> None:
     client = store.client
     with store.lock:

@@ -8,6 +8,7 @@ from mlflow.entities import Metric, Param, RunTag
 
 from asdsweep.data.clips import ClipTable
 from asdsweep.scoring.metrics import Metrics, summary
+from asdsweep.terminal import printable
 from asdsweep.workspace.files import fingerprint
 
 TABLE = "data.fingerprint"
@@ -31,7 +32,7 @@ def _allowed(id: str) -> str:
 
 
 def data_tags(table: ClipTable) -> Sequence[RunTag]:
-    return RunTag("data", table.title), RunTag(TABLE, table.key)
+    return RunTag("data", printable(table.title)), RunTag(TABLE, table.key)
 
 
 def as_metrics(figures: dict[str, float]) -> list[Metric]:
@@ -39,7 +40,7 @@ def as_metrics(figures: dict[str, float]) -> list[Metric]:
 
 
 def as_params(params: dict[str, str]) -> list[Param]:
-    return [Param(key, value) for key, value in params.items()]
+    return [Param(key, printable(value)) for key, value in params.items()]
 
 
 def milliseconds(seconds: float) -> int:

@@ -1,18 +1,12 @@
-"""A team's tracking server: its address, its password, and its failures in plain words."""
+"""A team's tracking server: its address and its password."""
 
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from urllib.parse import unquote
 
-from mlflow.exceptions import MlflowException
-from requests import RequestException
-from sqlalchemy.exc import SQLAlchemyError
-
-from asdsweep.errors import TrackingError
-
+EXPERIMENT_VARIABLE = "MLFLOW_EXPERIMENT_NAME"
 _URI = "MLFLOW_TRACKING_URI"
+_SECRETS = "MLFLOW_TRACKING_PASSWORD", "MLFLOW_TRACKING_TOKEN"
 _LOGIN = re.compile(r"(?P<scheme>[\w+]+://)(?P<user>[^:/]*)(?::(?P<password>.*))?@(?P<rest>[^@]*)")
 _QUERIED = re.compile(r"(?:password|pwd|token)=([^&;]+)", re.IGNORECASE)
 
@@ -27,20 +21,10 @@ def team_server() -> str | None:
     return os.environ.get(_URI, "").strip() or None
 
 
-@contextmanager
-def plain_failures() -> Iterator[None]:
-    try:
-        yield
-    except (MlflowException, RequestException, SQLAlchemyError, ImportError) as error:
-        cause: BaseException = error
-        while deeper := cause.__cause__ or cause.__context__:
-            cause = deeper
-        where = f"at {team_server()}" if team_server() else "in mlflow.db"
-        text = f"MLflow {where} failed: {' '.join(str(cause).split())}"
-        login = _LOGIN.fullmatch(team_server() or "")  # a database's address keeps its own
-        secrets = [login and login["password"], *_QUERIED.findall(team_server() or "")]
-        for password in filter(None, secrets):
-            text = text.replace(password, "***").replace(unquote(password), "***")
-        raise TrackingError(
-            f"{text[:300].rstrip('.')}.\nNo run is lost: the next command logs what is missing."
-        ) from None
+def without_secrets(text: str) -> str:
+    address = team_server() or ""
+    login = _LOGIN.fullmatch(address)  # a database's address keeps its own
+    secrets = [login and login["password"], *_QUERIED.findall(address), *map(os.getenv, _SECRETS)]
+    for secret in filter(None, secrets):
+        text = text.replace(secret, "***").replace(unquote(secret), "***")
+    return text

@@ -1,23 +1,28 @@
-"""Open the MLflow store of an `out`, wherever that folder has moved."""
+"""Open the MLflow store of an `out`, and find its experiment there."""
 
 import json
-import sqlite3
+import os
+import re
 import uuid
-from collections.abc import Iterator
-from contextlib import closing
-from pathlib import Path
-from urllib.parse import quote
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
 from mlflow import MlflowClient
 from mlflow.entities import Experiment, Run, ViewType
-from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+from mlflow.exceptions import MlflowException
 
-from asdsweep.tracking.server import plain_failures, team_server
-from asdsweep.workspace.files import staged
+from asdsweep.errors import TrackingError
+from asdsweep.runs.deleted import SeenExperiment, read_deletions
+from asdsweep.terminal import short
+from asdsweep.tracking import embedded
+from asdsweep.tracking.server import EXPERIMENT_VARIABLE, team_server
+from asdsweep.workspace.files import write_bytes
 from asdsweep.workspace.out import Workspace
 
 EXPERIMENT = "asdsweep"
+RUN_KEY = "run.key"
 VIEW = "runs"
+_VIEW_TAG = f"mlflow.sharedViewState.{VIEW}"
 _COLUMNS = {
     "metrics": ("mauc", "auc", "pauc", "stand_in"),
     "params": ("machine", "model", "alpha", "C", "mels", "loss", "seed"),
@@ -32,80 +37,98 @@ _VIEW_STATE = {
         "groupByKeys": [{"mode": "tag", "groupByData": "sweep"}],
     },
 }
-_TAGS = {
-    "mlflow.experimentKind": "custom_model_development",
-    f"mlflow.sharedViewState.{VIEW}": json.dumps(_VIEW_STATE),
-}
+_TAGS = {"mlflow.experimentKind": "custom_model_development", _VIEW_TAG: json.dumps(_VIEW_STATE)}
+
+T = TypeVar("T")
 
 
 class Store:
-    @plain_failures()
     def __init__(self, out: Workspace) -> None:
-        self.uri = team_server() or _sqlite(out.mlflow_database)
+        self.out, self.embedded = out, not team_server()
+        self.uri = team_server() or embedded.address(out.mlflow_database)
+        self.name = os.environ.get(EXPERIMENT_VARIABLE, "").strip() or EXPERIMENT
         self.lock = out.lock("mlflow")
-        database, embedded = out.mlflow_database, not team_server()
-        in_database = self.uri.startswith(("sqlite", "postgresql", "mysql", "mssql"))
-        artifacts = out.mlflow_artifacts.as_uri()
         with self.lock:  # creating a store twice at once breaks it
-            if embedded and not database.exists():
-                _create(database, artifacts)
-            self.client = MlflowClient(self.uri)
-            experiment = self._experiment(artifacts if in_database else None)
-            if embedded and experiment.artifact_location != artifacts:
-                _repoint(database, experiment, artifacts)
             # On a team's server, each `out` minds only the runs that it made.
-            self.tags = {} if embedded else {"out": _identity(out)}
-        self.experiment: str = experiment.experiment_id
+            self.tags = {} if self.embedded else {"out": _identity(out)}
+            if self.embedded:
+                embedded.prepare(out)
+            self.client = MlflowClient(self.uri)
+            experiment, earlier = self._experiments(read_deletions(out).experiments)
+            self.experiment: str = experiment.experiment_id
+            # Those that this `out` logged to under other names.
+            self.earlier = [e.experiment_id for e in earlier if e.experiment_id != self.experiment]
+            self.has_view = _VIEW_TAG in experiment.tags  # one that the user made has none
+            self.revive()
+            if self.embedded and (self.has_view or self.experiment == "0"):
+                embedded.repoint(out, experiment)
 
-    def _experiment(self, artifacts: str | None) -> Experiment:
-        found = self.client.get_experiment_by_name(EXPERIMENT)
-        if found is None:
-            return self.client.get_experiment(
-                self.client.create_experiment(EXPERIMENT, artifacts, _TAGS)
-            )
-        if found.lifecycle_stage == "deleted":  # its name can't be used again
-            self.client.restore_experiment(found.experiment_id)
-        return found
+    def _experiments(self, seen: Sequence[SeenExperiment]) -> tuple[Experiment, list[Experiment]]:
+        """The one to log to, and all that were logged to. One that was renamed is followed."""
+        used, followed = [], None
+        for each in seen:
+            found = if_present(self.client.get_experiment, each.id)
+            if found and found.creation_time == each.created:
+                used.append(found)
+                followed = found if self.name in each.names else followed
+        named = followed or self.client.get_experiment_by_name(self.name)
+        if not seen:
+            used = self._with_our_runs()
+            if used and not named and self.name == EXPERIMENT:
+                named = used[0]
+        return named or self._create(), used
 
-    def runs(self) -> Iterator[Run]:
+    def _with_our_runs(self) -> list[Experiment]:
+        ours = f"tags.`{_VIEW_TAG}` LIKE '%'"
+        return [
+            experiment
+            for experiment in self.client.search_experiments(filter_string=ours)
+            if self.client.search_runs([experiment.experiment_id], self._own, ViewType.ALL, 1)
+        ]
+
+    def _create(self) -> Experiment:
+        in_database = self.uri.startswith(("sqlite", "postgresql", "mysql", "mssql"))
+        artifacts = self.out.mlflow_artifacts.as_uri() if in_database else None
+        return self.client.get_experiment(
+            self.client.create_experiment(self.name, artifacts, _TAGS)
+        )
+
+    def revive(self) -> None:
+        """Restore the experiment if it is deleted, since its name can't be used again."""
+        if self.client.get_experiment(self.experiment).lifecycle_stage == "deleted":
+            self.client.restore_experiment(self.experiment)
+
+    @property
+    def _own(self) -> str:
+        return "".join(f"tags.{key} = '{value}'" for key, value in self.tags.items())
+
+    def runs(self, experiment: str) -> Iterator[Run]:
         """Deleted ones too."""
-        token, own = None, "".join(f"tags.{key} = '{value}'" for key, value in self.tags.items())
+        token = None
         while True:
-            page = self.client.search_runs([self.experiment], own, ViewType.ALL, page_token=token)
+            page = self.client.search_runs([experiment], self._own, ViewType.ALL, page_token=token)
             yield from page
             if not (token := page.token):
                 return
 
 
+def if_present(get: Callable[[str], T], id: str) -> T | None:
+    """A server with logins may deny access to what does not exist."""
+    try:
+        return get(id)
+    except MlflowException as error:
+        if error.get_http_status_code() in (400, 403, 404):
+            return None
+        raise
+
+
 def _identity(out: Workspace) -> str:
     if not (path := out.identity).exists():
-        with staged(path) as scratch:
-            scratch.write_text(uuid.uuid4().hex[:12])
-    return path.read_text()
-
-
-def _sqlite(database: Path) -> str:
-    return f"sqlite:///{quote(database.as_posix(), safe='/:')}"
-
-
-def _create(database: Path, artifacts: str) -> None:
-    """A store whose creation was cut off would never open again."""
-    with staged(database) as scratch:
-        SqlAlchemyStore(_sqlite(scratch), artifacts).engine.dispose()
-
-
-def _repoint(database: Path, experiment: Experiment, artifacts: str) -> None:
-    """MLflow keeps absolute paths to artifacts, and has no call that changes them."""
-    values = {"new": artifacts, "old": experiment.artifact_location, "id": experiment.experiment_id}
-    columns = {
-        "experiments": "artifact_location",
-        "runs": "artifact_uri",
-        "logged_models": "artifact_location",
-    }
-    with closing(sqlite3.connect(database)) as connection, connection:
-        for table, column in columns.items():
-            connection.execute(
-                f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
-                "WHERE experiment_id = :id",
-                values,
-            )
+        write_bytes(path, uuid.uuid4().hex[:12].encode())
+    identity = path.read_text("ascii", errors="replace").strip()
+    if not re.fullmatch("[0-9a-f]{12}", identity):
+        raise TrackingError(
+            f"{short(path)} is damaged. Write into it the tag `out` of this folder's runs in "
+            "MLflow. Or delete it, and the runs are logged again."
+        )
+    return identity

@@ -2,21 +2,27 @@
 
 import math
 import tempfile
-from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from shutil import copyfile
 from time import time
 
+from mlflow import MlflowClient
 from mlflow.entities import Metric, Run, RunTag
 
 from asdsweep.challenge.files import write_official
+from asdsweep.errors import UserError
 from asdsweep.runs.results import Result, labels, read_results
+from asdsweep.runs.run import retrain
 from asdsweep.runs.rungs import Rung, read_rungs
 from asdsweep.runs.score_file import write_scores
 from asdsweep.runs.stand_in import StandInScores
-from asdsweep.runs.sweeps import Entry, read_sweeps
+from asdsweep.runs.sweeps import Entry, Sweep
+from asdsweep.terminal import printable
+from asdsweep.tracking.deletions import Ledger
 from asdsweep.tracking.ensembles import close_abandoned
+from asdsweep.tracking.failures import about_one_run, cause
 from asdsweep.tracking.metrics import (
     TABLE,
     as_metrics,
@@ -26,91 +32,125 @@ from asdsweep.tracking.metrics import (
     means,
     milliseconds,
 )
-from asdsweep.tracking.server import plain_failures
-from asdsweep.tracking.store import Store
+from asdsweep.tracking.store import RUN_KEY, Store
 from asdsweep.workspace.out import Workspace
+from asdsweep.workspace.records import read_arrays
 
-_RUN, _PRUNED = "run.key", "pruned_at_epoch"
+_PRUNED = "pruned_at_epoch"
 
 
-class Tracker:
-    def __init__(self, out: Workspace) -> None:
-        self.out, self.store = out, Store(out)
+@dataclass(frozen=True, kw_only=True)
+class _Shown:
+    """A run as MLflow should show it."""
 
-    @plain_failures()
-    def sync(self) -> set[str]:
-        """Show each run as it was last scored. Returns the finished ones that aren't deleted."""
-        origin: dict[str, tuple[str, str]] = {}  # each run's first sweep, and its name there
-        finished: dict[str, Entry] = {}
-        pruned: dict[str, Entry] = {}
-        for sweep in read_sweeps(self.out):
-            plain = [e.settings | {"seed": str(e.seed), "aggregation": ""} for e in sweep.entries]
-            for entry, name in zip(sweep.entries, labels(plain), strict=True):
-                origin.setdefault(entry.run, (sweep.name, f"{entry.machine} {name}"))
-                folder = self.out.run(entry.run)
-                if folder.scores(entry.table).exists():
-                    finished[entry.run] = entry
-                elif entry.run in sweep.pruned and not folder.path.exists():
-                    pruned[entry.run] = entry
-        with self.store.lock:
-            runs = list(self.store.runs())
-            close_abandoned(self.store, runs)
-            known = {run.data.tags.get(_RUN): run for run in runs}
-            tags = defaultdict(dict, {key: run.data.tags for key, run in known.items()})
-            deleted = {key for key, run in known.items() if run.info.lifecycle_stage == "deleted"}
-            stale = [
-                e for k, e in finished.items() if k not in deleted and tags[k].get(TABLE) != e.table
-            ]
-            for result in read_results(self.out, stale):
-                key, began = result.entry.run, result.run.finished - result.run.seconds
-                self._log(known.get(key) or self._create(key, *origin[key], began), result)
-            for key in pruned.keys() - deleted:
-                rungs = read_rungs(self.out, key, pruned[key].table)
-                if rungs and tags[key].get(_PRUNED) != str(rungs[-1].epoch):
-                    self._log_pruned(
-                        known.get(key) or self._create(key, *origin[key], time()), rungs
-                    )
-        return set(finished) - deleted
+    entry: Entry  # the last that was scored
+    sweep: str  # the first that had it
+    name: str
+    pruned: bool
 
-    def _create(self, key: str, sweep: str, name: str, began: float) -> Run:
-        tags = {_RUN: key, "sweep": sweep} | self.store.tags
-        return self.store.client.create_run(self.store.experiment, milliseconds(began), tags, name)
 
-    def _log_pruned(self, run: Run, rungs: Sequence[Rung]) -> None:
-        client, id, last = self.store.client, run.info.run_id, rungs[-1]
-        figures = [Metric("guide", r.figure, 0, r.epoch) for r in rungs if r.figure is not None]
-        figures += _curve("train_loss", last.losses) + as_metrics({"windows_trained": last.windows})
-        client.log_batch(id, figures, as_params(last.params))
-        client.set_terminated(id, "FAILED" if last.figure is None else "KILLED")
-        client.set_tag(id, _PRUNED, last.epoch)
+def sync(store: Store, sweeps: Sequence[Sweep]) -> list[str]:
+    """Show each run as it was last scored. Returns why any of them could not be."""
+    with store.lock:
+        ledger = Ledger(store)
+        try:
+            ledger.show()
+            close_abandoned(store, ledger.runs)
+            return _log_all(ledger, _shown(store.out, sweeps))
+        finally:
+            ledger.save()
 
-    def _log(self, run: Run, result: Result) -> None:
-        client, id, record = self.store.client, run.info.run_id, result.run
-        # A metric can't be removed, so one that the new test clips don't give becomes NaN.
-        figures = {key: math.nan for key in run.data.metrics if "auc" in key or "official" in key}
-        curves = _curve("train_loss", record.losses) + _curve(
-            "validation_loss", record.validation_losses
-        )
-        tags = {
-            "code": record.spec.code,
-            "device": record.execution.device,
-            "precision": record.execution.precision,
-        }
-        tags |= {f"version.{library}": version for library, version in record.versions.items()}
-        client.log_batch(
-            id,
-            curves + as_metrics(figures | _figures(result)),
-            as_params(record.params),
-            [RunTag(key, value) for key, value in tags.items()],
-        )
-        with tempfile.TemporaryDirectory() as scratch:
-            _write_artifacts(Path(scratch), result)
-            client.log_artifacts(id, scratch)
-        if _PRUNED in run.data.tags:
-            client.delete_tag(id, _PRUNED)
-        status = "FAILED" if result.scored.diverged else "FINISHED"
-        client.set_terminated(id, status, milliseconds(record.finished))
-        client.log_batch(id, tags=data_tags(result.table))  # last, since it marks the run as whole
+
+def _shown(out: Workspace, sweeps: Sequence[Sweep]) -> dict[str, _Shown]:
+    origin: dict[str, tuple[str, str]] = {}
+    shown = {}
+    for sweep in sweeps:
+        plain = [e.settings | {"seed": str(e.seed), "aggregation": ""} for e in sweep.entries]
+        for entry, label in zip(sweep.entries, labels(plain), strict=True):
+            first, name = origin.setdefault(entry.run, (sweep.name, f"{entry.machine} {label}"))
+            folder = out.run(entry.run)
+            pruned = entry.run in sweep.pruned and not folder.path.exists()
+            if pruned or folder.scores(entry.table).exists():
+                shown[entry.run] = _Shown(
+                    entry=entry, sweep=printable(first), name=printable(name), pruned=pruned
+                )
+    return shown
+
+
+def _log_all(ledger: Ledger, shown: dict[str, _Shown]) -> list[str]:
+    """Runs at which earlier syncs stopped come last, so that none blocks the others for good."""
+    known = {run.data.tags.get(RUN_KEY): run for run in ledger.runs}
+    failed, problems = ledger.seen.failed, []
+    for key in [*(key for key in shown if key not in failed), *failed]:
+        if key in failed:
+            failed.remove(key)
+        if key not in shown or key in ledger.deleted:
+            continue
+        try:
+            _update(ledger, known.get(key), shown[key])
+        except UserError as error:  # its record can't be read
+            problems.append(str(error))
+        except Exception as error:
+            if not about_one_run(error):
+                failed.append(key)
+                raise
+            problems.append(f"MLflow refused the run {shown[key].name} ({key}): {cause(error)}.")
+    return problems
+
+
+def _update(ledger: Ledger, run: Run | None, shown: _Shown) -> None:
+    out, client, entry = ledger.store.out, ledger.store.client, shown.entry
+    tags = run.data.tags if run else {}
+
+    def create(began: float) -> Run:
+        return ledger.create(entry.run, milliseconds(began), {"sweep": shown.sweep}, shown.name)
+
+    if shown.pruned:
+        rungs = read_rungs(out, entry.run, entry.table)
+        if rungs and tags.get(_PRUNED) != str(rungs[-1].epoch):
+            _log_pruned(client, run or create(time()), rungs)
+    elif tags.get(TABLE) != entry.table:
+        for result in read_results(out, [entry]):
+            read_arrays(result.folder.weights, retrain(result.folder))  # upload no damaged ones
+            _log(client, run or create(result.run.finished - result.run.seconds), result)
+
+
+def _log_pruned(client: MlflowClient, run: Run, rungs: Sequence[Rung]) -> None:
+    id, last = run.info.run_id, rungs[-1]
+    figures = [Metric("guide", r.figure, 0, r.epoch) for r in rungs if r.figure is not None]
+    figures += _curve("train_loss", last.losses) + as_metrics({"windows_trained": last.windows})
+    client.log_batch(id, figures, as_params(last.params))
+    client.set_terminated(id, "FAILED" if last.figure is None else "KILLED")
+    client.set_tag(id, _PRUNED, last.epoch)
+
+
+def _log(client: MlflowClient, run: Run, result: Result) -> None:
+    id, record = run.info.run_id, result.run
+    # A metric can't be removed, so one that the new test clips don't give becomes NaN.
+    figures = {key: math.nan for key in run.data.metrics if "auc" in key or "official" in key}
+    curves = _curve("train_loss", record.losses) + _curve(
+        "validation_loss", record.validation_losses
+    )
+    tags = {
+        "code": record.spec.code,
+        "device": record.execution.device,
+        "precision": record.execution.precision,
+    }
+    tags |= {f"version.{library}": version for library, version in record.versions.items()}
+    client.log_batch(
+        id,
+        curves + as_metrics(figures | _figures(result)),
+        as_params(record.params),
+        [RunTag(key, value) for key, value in tags.items()],
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        _write_artifacts(Path(scratch), result)
+        client.log_artifacts(id, scratch)
+    if _PRUNED in run.data.tags:
+        client.delete_tag(id, _PRUNED)
+    status = "FAILED" if result.scored.diverged else "FINISHED"
+    client.set_terminated(id, status, milliseconds(record.finished))
+    client.log_batch(id, tags=data_tags(result.table))  # last, since it marks the run as whole
 
 
 def _curve(name: str, losses: Sequence[float]) -> list[Metric]:

@@ -10,12 +10,12 @@ from contextlib import suppress
 
 import psutil
 
-from asdsweep.errors import UserError, require
+from asdsweep.errors import TrackingError, UserError, require
 from asdsweep.runs.sweeps import read_sweeps
 from asdsweep.terminal import say
 from asdsweep.tracking.server import team_server
 from asdsweep.tracking.store import VIEW
-from asdsweep.tracking.sync import Tracker
+from asdsweep.tracking.tracker import Tracker
 from asdsweep.workspace.out import Workspace
 
 _HOST, _USUAL_PORT = "127.0.0.1", 5000
@@ -25,10 +25,13 @@ def serve(out: Workspace, port: int | None) -> None:
     read_sweeps(out)  # says what to run where there is nothing to show
     tracker = Tracker(out)
     tracker.sync()
-    page = (
-        f"/#/experiments/{tracker.store.experiment}/runs"
-        f"?workflowType=machine_learning&viewStateShareKey={VIEW}"
-    )
+    if not (store := tracker.store):
+        raise TrackingError(tracker.failure)
+    if tracker.failure:
+        say(f"Some runs may be missing. {tracker.failure}")
+    page = f"/#/experiments/{store.experiment}/runs?workflowType=machine_learning"
+    if store.has_view:
+        page += f"&viewStateShareKey={VIEW}"
     if (server := team_server() or "").lower().startswith("http"):
         say(f"The runs are at {server.rstrip('/')}{page}")
         return
@@ -41,7 +44,7 @@ def serve(out: Workspace, port: int | None) -> None:
             # The address may hold a password, which arguments would show to every user.
             env=os.environ
             | {
-                "MLFLOW_BACKEND_STORE_URI": tracker.store.uri,
+                "MLFLOW_BACKEND_STORE_URI": store.uri,
                 "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
             },
             cwd=out.root,
