@@ -99,12 +99,12 @@ def server(tmp_path):
             return probe.connect_ex(("127.0.0.1", port)) == 0
 
     @contextmanager
-    def up():
+    def up(*more, **variables):
         options = "--host", "127.0.0.1", "--port", str(port), "--workers", "1"
-        command = sys.executable, "-m", "mlflow", "server", *options
+        command = sys.executable, "-m", "mlflow", "server", *options, *more
         quiet = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_MODEL_CATALOG_URI": ""}
         store = "--backend-store-uri", f"sqlite:///{home}/team.db"
-        with running(home / "log", *command, *store, cwd=home, env=os.environ | quiet):
+        with running(home / "log", *command, *store, cwd=home, env=os.environ | quiet | variables):
             wait_until(listening, (home / "log").read_text)
             yield
 
