@@ -8,6 +8,7 @@ from hypothesis import settings
 os.environ["OMP_NUM_THREADS"] = os.environ["LOKY_MAX_CPU_COUNT"] = "1"
 
 os.environ.pop("MLFLOW_TRACKING_URI", None)
+os.environ.pop("MLFLOW_EXPERIMENT_NAME", None)
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"  # also for the servers that tests start
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)

@@ -1,7 +1,6 @@
 """Whatever becomes of MLflow or Optuna, the work is done first and the failure is named."""
 
 import shutil
-from contextlib import suppress
 
 import pytest
 from helpers import SMALL_DEMO, cli, cli_error, mlflow_runs, results, studies
@@ -86,8 +85,7 @@ def test_an_unwritable_artifacts_folder_is_named_once_the_files_are_written(out)
 
 def test_a_submission_needs_no_store(out, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "nosuchdb://127.0.0.1")
-    with suppress(SystemExit):
-        cli("submit", "--to", "entry")
+    assert "MLflow at nosuchdb" in cli_error("submit", "--to", "entry")
     assert len(list(out.parent.glob("entry/anomaly_score_*"))) == 2
 
 

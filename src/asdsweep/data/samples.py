@@ -3,8 +3,8 @@
 Errors leave out the file's name; the caller puts it in front.
 """
 
-from collections import deque
 import math
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
@@ -47,7 +47,9 @@ def stretches(
         require(heard, "holds no samples.")
         yield Stretch(start=None, samples=span(0, heard))
     elif heard / rate - number * seconds > _LEAST_REST * seconds:
-        yield Stretch(start=heard / rate - seconds, samples=span(heard - size, heard), overlaps=True)
+        yield Stretch(
+            start=heard / rate - seconds, samples=span(heard - size, heard), overlaps=True
+        )
 
 
 def one_channel(samples: np.ndarray, channel: int) -> np.ndarray:

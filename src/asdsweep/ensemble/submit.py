@@ -45,6 +45,7 @@ def submit(scope: Scope, rules: Rules, to: Path, false_alarm_rate: float) -> Non
     table(f"Wrote {short(to)}, from {ensembles[0].table.title}", header, rows, text=2)
     for note in _notes(ensembles, to, written):
         say(note)
+    found.tracker.raise_failure()
 
 
 def _thresholds(ensemble: Ensemble, rate: float) -> Thresholds:

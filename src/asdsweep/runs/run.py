@@ -19,7 +19,7 @@ from asdsweep.workspace.out import RunFolder
 from asdsweep.workspace.records import read_arrays, read_record, write_arrays
 
 _LIBRARIES = (
-    *("asdsweep", "torch", "pytorch-lightning", "torchmetrics", "numpy", "librosa", "soundfile"),
+    *("asdsweep", "torch", "pytorch-lightning", "torchmetrics", "numpy", "librosa", "av"),
     *("hydra-core", "optuna", "mlflow"),
 )
 

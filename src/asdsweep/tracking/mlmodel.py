@@ -17,7 +17,7 @@ from asdsweep.workspace.files import write_bytes
 _FOLDER = "serving"
 _SCORING_NEEDS = (
     *("av", "filelock", "mlflow", "numpy", "pandas", "pydantic"),
-    *("rich", "safetensors", "scipy", "soundfile", "torch"),
+    *("rich", "safetensors", "scipy", "torch"),
 )
 
 
