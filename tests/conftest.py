@@ -4,6 +4,8 @@ import signal
 import pytest
 from hypothesis import settings
 
+import asdsweep.tracking  # noqa: F401  (it sets up MLflow, before any test imports that)
+
 # Tests run side by side, and threads that spin for a core they don't get slow everything tenfold.
 os.environ["OMP_NUM_THREADS"] = os.environ["LOKY_MAX_CPU_COUNT"] = "1"
 

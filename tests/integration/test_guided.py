@@ -45,7 +45,7 @@ def test_halving_finishes_the_best_and_a_full_sweep_continues_the_rest(tmp_path)
     printed = cli("ensemble")
     assert "from 3 runs" in printed
     assert LEFT_OUT in printed
-    assert sweep(root, out, *GRID, "halving=true").count(" 0 to train") == 3
+    assert "3 runs: 0 to train" in sweep(root, out, *GRID, "halving=true")
     assert len(studies(out)[0].trials) == 16
 
     assert Counter(path.stem for path in out.glob("checkpoints/*/*")) == {"2": 12, "5": 1}

@@ -375,7 +375,7 @@ def test_another_years_labels_are_an_error_that_names_the_option():
         (f"s/{NAME}", ()),
         ("eval_data_list.csv", ()),
         ("mine.csv", ("--labels", "mine.csv")),
-        ("ev/README.md", ("--labels", "ev")),
+        ("ev/README.txt", ("--labels", "ev")),
         ("ev/ground_truth_data/ground_truth_ToyCar_section_03_test.csv", ("--labels", "ev")),
         (
             "ev/ground_truth_domain/ground_truth_ToyCar_section_03_test.csv",
@@ -386,7 +386,7 @@ def test_another_years_labels_are_an_error_that_names_the_option():
 def test_the_result_never_replaces_an_input(tmp_path, capsys, target, labels, link):
     challenge(2022)
     write(tmp_path / "s", CLEAN)
-    for name in ("eval_data_list.csv", "mine.csv", "ev/README.md"):
+    for name in ("eval_data_list.csv", "mine.csv", "ev/README.txt"):
         write(tmp_path, "pump\nid_01_0.wav,1\n", name)
     if link:
         link(Path("link.csv"), target)
