@@ -73,9 +73,9 @@ def features(base: Path) -> str:
     """128 and 256 mels of the clips that `commands` wrote, warm, against librosa's usual loop."""
     import librosa
 
-    from asdsweep.data.cache import fill_caches
-    from asdsweep.data.logmel import Recipe, filter_bank
     from asdsweep.data.source import Folder
+    from asdsweep.features.fill import fill_caches
+    from asdsweep.features.log_mel import LogMel
     from asdsweep.workspace.out import Workspace
 
     def theirs(path: Path) -> None:
@@ -88,10 +88,10 @@ def features(base: Path) -> str:
 
     paths = list(base.glob("data/fan/*/*"))
     theirs(paths[0])
-    filter_bank(Recipe())
+    LogMel().constants()
     began = time.perf_counter()
     (loaded,) = Folder(root=str(base / "data")).load((), Workspace(base / "fresh"), RATE)
-    fill_caches(Workspace(base / "fresh"), loaded.table.clips, [Recipe(mels=128), Recipe(mels=256)])
+    fill_caches(Workspace(base / "fresh"), loaded.table, [LogMel(mels=128), LogMel(mels=256)], {})
     middle = time.perf_counter()
     for path in paths:
         theirs(path)

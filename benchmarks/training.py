@@ -31,10 +31,11 @@ GRID = ("alpha=0.5,0.75,0.9", "C=0,2.5,5,10")
 
 
 def cohort(options: argparse.Namespace) -> list[float]:
-    from asdsweep.data.spectrograms import Spectrograms
-    from asdsweep.models.dense import DenseAutoEncoder
+    from asdsweep.features.frames import Frames
+    from asdsweep.frontends.dense import DenseAutoEncoder
+    from asdsweep.training.execution import Execution
     from asdsweep.training.fit import fit
-    from asdsweep.training.hardware import Execution, tune_memory
+    from asdsweep.training.hardware import tune_memory
 
     tune_memory()
     clips, ids = random_clips(options.mels, _clips(options.steps))
@@ -54,7 +55,7 @@ def cohort(options: argparse.Namespace) -> list[float]:
     marks = []
     fit(
         members,
-        Spectrograms.of(list(clips), ids, IDS),
+        Frames.of(list(clips), ids, IDS),
         0,
         execution,
         on_epoch=lambda states: marks.append((states[0].windows, time.perf_counter())),

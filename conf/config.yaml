@@ -5,13 +5,11 @@ defaults:
   - aggregation: null
   - sweep: null
   - override hydra/sweeper: asdsweep
-  - override hydra/launcher: joblib
-  - override hydra/hydra_logging: none
-  - override hydra/job_logging: none
 
 machine: null # one type or a list; null takes every type in the data
 seed: 0
 aggregation: null # the score that the sweep ranks by; null takes the model's own
+backend: {} # that score's settings, or the _target_ of your own back end and its arguments
 precision: auto # or float32, bfloat16
 out: outputs
 
@@ -49,11 +47,6 @@ compute: # null chooses from the hardware and the job
   compile: null
 
 hydra:
-  mode: MULTIRUN
-  output_subdir: null
-  sweep:
-    dir: ${out}/jobs
-    subdir: .
   help:
     template: |
       usage: asdsweep run [-m] [KEY=VALUE ...]

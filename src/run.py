@@ -1,4 +1,4 @@
-from asdsweep.cli import run
+from asdsweep.cli.main import run
 
 if __name__ == "__main__":
     run()

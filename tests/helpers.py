@@ -25,7 +25,7 @@ SMALL_DEMO = ("data.ids=2", "data.train_clips=8", "data.test_clips=6")
 
 def cli(*words):
     """Run a command in this process and return what it printed."""
-    from asdsweep.cli import main
+    from asdsweep.cli.main import main
 
     with redirect_stdout(io.StringIO()) as printed:
         main([str(word) for word in words])
@@ -96,7 +96,7 @@ def results(out):
 
 
 def idcae(**changes):
-    from asdsweep.models.dense import DenseAutoEncoder
+    from asdsweep.frontends.dense import DenseAutoEncoder
 
     paper = {
         "name": "idcae",
@@ -116,14 +116,14 @@ def idcae(**changes):
 def random_clips(clips=12, mels=16, ids=3, seed=0):
     import torch
 
-    from asdsweep.data.spectrograms import Spectrograms
+    from asdsweep.features.frames import Frames
 
     generator = torch.Generator().manual_seed(seed)
     frames = [
         3 * torch.randn(30 + clip % 4, mels, generator=generator) - 40 + clip % ids
         for clip in range(clips)
     ]
-    return Spectrograms.of(frames, torch.arange(clips) % ids, ids)
+    return Frames.of(frames, torch.arange(clips) % ids, ids)
 
 
 @contextmanager
@@ -145,7 +145,7 @@ def browser_page():
 
 
 def classifier(**changes):
-    from asdsweep.models.classifier import Classifier
+    from asdsweep.frontends.classifier import Classifier
 
     sizes = {"frames": 12, "layers": 2, "channels": 16, "centres": 2, "margin": 0.2, "scale": 16}
     schedule = {"epochs": 1, "batch_size": 32, "windows_per_clip": 4, "learning_rate": 0.01}
@@ -197,13 +197,27 @@ def table_of(ids, splits, labels):
 
 def run_with(table, key, scores, closed_form=False):
     """As much of a run's result as selection reads."""
-    from asdsweep.runs.run import Scored
+    from asdsweep.runs.scored import Scored
 
     return SimpleNamespace(
         table=table,
-        entry=SimpleNamespace(run=key),
-        run=SimpleNamespace(
-            params={"model": key}, aggregations=tuple(scores), closed_form=closed_form
-        ),
+        run=SimpleNamespace(key=key, params={"model": key}, closed_form=closed_form),
+        aggregations=tuple(scores),
         scored=Scored(scores=scores, metrics={}, stand_ins={}, stand_in_rows=[]),
     )
+
+
+def all_scores(front, model, train, clips=None):
+    """Under each aggregation: the scores of `clips`, or the cross-fitted ones of `train`."""
+    from asdsweep.backends.base import cross_fit
+    from asdsweep.backends.choose import BUILT_IN, built_in
+
+    model.learn(train)
+    scores, references = model.describe_all(train)
+    if clips:
+        scores, vectors = model.describe_all(clips)
+    for name in set(front.aggregations) & set(BUILT_IN):
+        state, scores[name] = cross_fit(backend := built_in(name), references, train.ids)
+        if clips:
+            scores[name] = backend.score(state, vectors, clips.ids).float()
+    return scores

@@ -3,7 +3,7 @@
 loss: mse
 epochs: 100
 model:
-  _target_: asdsweep.models.dense.DenseAutoEncoder
+  _target_: asdsweep.frontends.dense
   name: baseline
   frames: 5
   standardise: false

@@ -2,7 +2,7 @@
 # Learns the ID under an angular margin with mixup, and is scored by distances on its embedding.
 epochs: 30
 model:
-  _target_: asdsweep.models.classifier.Classifier
+  _target_: asdsweep.frontends.classifier
   name: classifier
   frames: 32
   standardise: true

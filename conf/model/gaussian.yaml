@@ -1,7 +1,7 @@
 # @package _global_
 # Closed-form: one pooling, and every distance on it as an aggregation.
 model:
-  _target_: asdsweep.models.gaussian.Gaussian
+  _target_: asdsweep.frontends.gaussian
   name: gaussian
   pooling: mean # or rank, modulation
   rank_decay: 0.95 # for rank: below 1 weighs the loud frames, above 1 the quiet ones

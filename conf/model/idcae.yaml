@@ -3,7 +3,7 @@
 loss: mae
 epochs: 100
 model:
-  _target_: asdsweep.models.dense.DenseAutoEncoder
+  _target_: asdsweep.frontends.dense
   name: idcae
   frames: 10
   standardise: true

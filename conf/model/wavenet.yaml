@@ -4,7 +4,7 @@ loss: mse
 epochs: 500
 n_fft: 4096
 model:
-  _target_: asdsweep.models.wavenet.WaveNet
+  _target_: asdsweep.frontends.wavenet
   name: wavenet
   frames: 32
   standardise: true

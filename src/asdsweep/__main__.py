@@ -1,4 +1,4 @@
-from asdsweep.cli import main
+from asdsweep.cli.main import main
 
 if __name__ == "__main__":
     main()

@@ -18,15 +18,16 @@ adapter: Any = cache(TypeAdapter)
 
 def locate(target: str) -> Any:
     """Import a dotted name, from the working folder too."""
-    if (here := os.getcwd()) not in sys.path:
-        sys.path.append(here)
+    sys.path.append(here := os.getcwd())
     try:
         return pkgutil.resolve_name(target)
-    except (ImportError, AttributeError, ValueError) as error:
+    except (ImportError, AttributeError, ValueError, SyntaxError) as error:
         raise UserError(
             f"can't import _target_ '{target}': {error}. "
             "Run from the folder that holds it, or add that to PYTHONPATH."
         ) from error
+    finally:
+        sys.path.pop(len(sys.path) - 1 - sys.path[::-1].index(here))
 
 
 def validate(kind: type[T], values: dict[str, Any], prefix: str = "") -> T:
@@ -45,5 +46,5 @@ def unknown_key(key: str, known: list[str]) -> UserError:
     lowered = {name.lower(): name for name in known}
     close = [lowered[name] for name in difflib.get_close_matches(key.lower(), lowered, n=1)]
     close += [name for name in known if name.endswith(f".{key}")]
-    hint = f"Did you mean '{close[-1]}'?" if close else f"Known: {', '.join(known)}."
+    hint = f"Did you mean '{close[-1]}'?" if close else f"Known: {', '.join(known) or 'none'}."
     return UserError(f"no setting '{key}'. {hint}")

@@ -16,8 +16,8 @@ def test_slurm_gives_the_runs_of_a_local_sweep(slurm, tmp_path):
     remote, local = (results(tmp_path / out) for out in ("on a cluster", "local"))
     assert [r.entry for r in remote] == [r.entry for r in local]
     for first, second in zip(remote, local, strict=True):
-        assert first.scored.scores[first.aggregation] == pytest.approx(
-            second.scored.scores[first.aggregation], rel=0.02
+        assert first.scored.scores[first.entry.aggregation] == pytest.approx(
+            second.scored.scores[first.entry.aggregation], rel=0.02
         )
     assert len(mlflow_runs(tmp_path / "on a cluster")) == 6
 

@@ -14,11 +14,11 @@ import signal
 import sys
 import traceback
 
-import asdsweep.sweep.driver
-import asdsweep.sweep.worker
+import asdsweep.cli.sweep
+import asdsweep.jobs.worker
 import asdsweep.tracking.sync
 import asdsweep.training.fit  # noqa: F401
-from asdsweep.cli import main
+from asdsweep.cli.main import main
 
 CALLS = ("create_experiment", "create_run", "log_batch", "log_artifacts", "set_terminated")
 

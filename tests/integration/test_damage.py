@@ -110,7 +110,7 @@ def out(finished, tmp_path):
 
 def test_weights_with_a_zeroed_tail_make_no_detector(out):
     before = (out / "ensemble/detector.json").read_bytes()
-    for path in (*out.glob("runs/*/model.safetensors"), *out.glob("ensemble/run-*")):
+    for path in (*out.glob("runs/*/model.safetensors"), *out.glob("ensemble/weights-*")):
         path.write_bytes(path.read_bytes()[:-64] + bytes(64))
     assert "model.safetensors is damaged. Delete outputs/runs/" in cli_error("ensemble")
     assert (out / "ensemble/detector.json").read_bytes() == before
@@ -139,8 +139,10 @@ def test_the_users_files_beside_a_detector_stay_and_go_nowhere(out, tmp_path):
     for model in ("idcae", "gaussian", "idcae"):
         cli("ensemble", "--to", "deploy", "--model", model)
         members = Detector.load("real").manifest.machines["fan"].members
-        assert {member.model["name"] for member in members} == {model}
-        assert {p.name for p in Path("real").glob("run-*")} == {m.weights_file for m in members}
+        assert {member.front.settings["name"] for member in members} == {model}
+        assert {p.name for p in Path("real").glob("*.safetensors")} == Detector.load(
+            "real"
+        ).manifest.needed
     assert (tmp_path / "deploy").is_symlink()
     assert Detector.load("deploy.previous").manifest.machines["fan"].members[0].label != "idcae"
     files = [p for p in tmp_path.rglob("*") if p.is_file() and p.read_bytes() == b"s3cret"]
@@ -151,8 +153,14 @@ def test_the_users_files_beside_a_detector_stay_and_go_nowhere(out, tmp_path):
 def test_a_users_file_with_one_of_our_names_is_refused(out, tmp_path, name):
     (tmp_path / "deploy").mkdir()
     (tmp_path / "deploy" / name).write_text("{}")
-    assert f"{name} is no part of a detector" in cli_error("ensemble", "--to", "deploy")
+    assert f"deploy/{name} is not listed in a readable" in cli_error("ensemble", "--to", "deploy")
     assert [(p.name, p.read_text()) for p in Path("deploy").iterdir()] == [(name, "{}")]
+
+
+def test_a_file_of_ours_that_the_user_edited_is_hers(out):
+    (path := out / "ensemble/serving/requirements.txt").write_text("mine")
+    assert "requirements.txt was changed since we wrote it" in cli_error("ensemble")
+    assert path.read_text() == "mine"
 
 
 def test_a_whole_detector_is_in_place_at_every_moment(out, monkeypatch):

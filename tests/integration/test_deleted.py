@@ -8,9 +8,11 @@ from helpers import SMALL_DEMO, cli, mlflow_client, mlflow_runs
 from mlflow.cli import gc
 from mlflow.entities import ViewType
 
-from asdsweep.ensemble.gather import Scope, gather
 from asdsweep.ensemble.select import Rules
 from asdsweep.errors import UserError
+from asdsweep.runs.scope import Scope
+from asdsweep.tracking.tracker import Tracker
+from asdsweep.workflows.building import choose
 from asdsweep.workspace.out import Workspace
 
 WORDS = "run", "-m", *SMALL_DEMO, "machine=fan", "model=gaussian", "mels=8,16"
@@ -35,9 +37,9 @@ class Project:
         self.client.delete_run(self.id)
 
     def usable(self):
-        found = gather(Scope(out=Workspace(self.out)), Rules())
-        self.failure = found.tracker.failure
-        return {result.entry.run for result in found.results}
+        found = choose(Scope(out=(out := Workspace(self.out))), Rules(), tracker := Tracker(out))
+        self.failure = tracker.failure
+        return {result.run.key for result in found.results}
 
     def shown(self):
         return sorted(run.data.tags["run.key"] for run in mlflow_runs(self.out))

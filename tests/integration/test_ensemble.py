@@ -41,10 +41,10 @@ def members(out):
 def test_the_papers_protocol_mixes_the_three_best_idcae_runs(out):
     printed = cli("ensemble", "--protocol", "paper")
     ranked = sorted(
-        results(out), key=lambda result: (-round(result.metrics.mauc, 6), result.entry.run)
+        results(out), key=lambda result: (-round(result.metrics.mauc, 6), result.run.key)
     )
     assert [(m["run"], m["aggregation"]) for m in members(out)] == [
-        (r.entry.run, "mae") for r in ranked[:3]
+        (r.run.key, "mae") for r in ranked[:3]
     ]
     assert sum(member["weight"] for member in members(out)) == pytest.approx(1)
 

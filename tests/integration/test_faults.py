@@ -23,8 +23,8 @@ from helpers import (
     wait_until,
 )
 
+from asdsweep.jobs.process import claim_gpu
 from asdsweep.runs.checkpoints import Checkpoints
-from asdsweep.sweep.process import claim_gpu
 from asdsweep.workspace.out import Workspace
 
 SMALL = *SMALL_DEMO, "mels=32", "model.encoder=[16]", "model.decoder=[16]"
@@ -55,7 +55,7 @@ def whole(tmp_path_factory):
 def assert_same(out, whole):
     def files(result):
         scores = {name: values.tolist() for name, values in result.scored.scores.items()}
-        return result.entry.run, result.folder.weights.read_bytes(), scores
+        return result.run.key, result.folder.weights.read_bytes(), scores
 
     def tracked(out):
         client, _ = mlflow_client(out)

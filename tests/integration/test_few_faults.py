@@ -85,7 +85,7 @@ def test_submit_gives_an_unlabelled_machine_the_best_settings_of_the_others(tmp_
 
     best = max((r for r in results(out) if r.metrics), key=lambda r: r.metrics.mauc).run.params["C"]
     (twin,) = (r for r in results(out) if not r.metrics and r.run.params["C"] == best)
-    cli("ensemble", "--run", twin.entry.run[:6], "--aggregation", "mae", "--to", "single")
+    cli("ensemble", "--run", twin.run.key[:6], "--aggregation", "mae", "--to", "single")
     cli("predict", "single", root / "pump/test", "--csv", "found.csv")
     rows = {row["file"].split("/")[-1]: row for row in read_csv("found.csv") if row["id"] == "01"}
     scores, decisions = (

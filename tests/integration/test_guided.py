@@ -26,7 +26,9 @@ def test_halving_finishes_the_best_and_a_full_sweep_continues_the_rest(tmp_path)
     for stage in ("16 runs up to epoch 2: 16 to", "4 runs up to epoch 5: 4 to", "3 runs: 3 to"):
         assert stage in printed
     entries = read_sweeps(Workspace(out))[-1].entries
-    rungs = {entry.run: read_rungs(Workspace(out), entry.run, entry.table) for entry in entries}
+    rungs = {
+        entry.run.key: read_rungs(Workspace(out), entry.run.key, entry.table) for entry in entries
+    }
     promoted, others = ([r[0].figure for r in rungs.values() if len(r) == n] for n in (2, 1))
     assert min(promoted) >= max(others)
     runs = mlflow_runs(out)

@@ -23,12 +23,13 @@ def test_a_messy_folder_just_works_and_says_what_it_left_out(tmp_path):
     (root / "left/Normal/._0.WAV").write_bytes(b"\0\5")
     sound(root / "__MACOSX/left/Normal/0.wav")
     printed = cli("run", f"data.root={root}", "-m", "data=folder", "model=gaussian", "mels=16")
-    assert "left out 2 files with the same sound as another" in printed
+    assert "left out 1 file with the same sound as another" in printed
+    assert "left out 2 files whose sound is there both as normal and as a fault" in printed
     assert "left out 1 clip with no signal" in printed
     assert "the metrics leave out ID right" in printed
     (result,) = results(tmp_path / "outputs")
     assert (result.table.machine, result.table.ids) == ("press", ["left", "right"])
-    assert (len(result.table.clips), result.table.anomalous.sum()) == (29, 5)
+    assert (len(result.table.clips), result.table.anomalous.sum()) == (28, 5)
     assert list(result.metrics.by_id) == ["left"]
 
 

@@ -5,7 +5,7 @@ import venv
 from pathlib import Path
 
 import pytest
-from helpers import REPO, SMALL_DEMO, mlflow_runs, shell
+from helpers import REPO, SMALL_DEMO, mlflow_runs, read_csv, shell
 
 
 @pytest.fixture(scope="module")
@@ -36,15 +36,38 @@ def test_the_checkouts_entry_point(tmp_path):
     assert "paper_grid" in shell("-m", "src.run", "--help", cwd=REPO)
 
 
-def test_the_docs_example_of_an_own_model_runs_from_the_wheel(installed, tmp_path):
+def test_the_docs_examples_of_own_parts_run_from_the_wheel_through_to_predict(installed, tmp_path):
     page = (REPO / "docs/own-model.md").read_text()
-    (tmp_path / "my_model.py").write_text(re.search(r"```python\n(.*?)```", page, re.S)[1])
-    words = shlex.split(re.search(r"^asdsweep (run .*)", page, re.M)[1])
-    words += [*SMALL_DEMO, "epochs=1", "machine=fan", "compute.processes=2"]
-    shell(*words, cwd=tmp_path, python=installed)
-    runs = mlflow_runs(tmp_path / "outputs")
-    assert sorted(run.data.params["model.width"] for run in runs) == ["32", "8"]
-    assert all(0 < run.data.metrics["auc/e2"] <= 1 for run in runs)
-    assert "MyNet model.width=8" in shell("ensemble", cwd=tmp_path, python=installed)
-    clip = next(tmp_path.glob("outputs/cache/demo-*/fan/test/*.wav"))
-    assert "1 piece" in shell("predict", "outputs/ensemble", clip, cwd=tmp_path, python=installed)
+    for name, code in re.findall(r"as `(\w+\.py)`:\n\n```python\n(.*?)```", page, re.S):
+        (tmp_path / name).write_text(code)
+    small = [*SMALL_DEMO, "epochs=1", "machine=fan", "mels=32"]
+    sweeps = [
+        [*shlex.split(line), *small] for line in re.findall(r"^asdsweep (run .*)", page, re.M)
+    ]
+    sweeps[0].append("compute.processes=2")
+    choices = {
+        "encoder": ["--model", "Filters"],
+        "vae": ["--aggregation", "score"],
+        "autoencoder": ["--model", "MyNet"],
+        "pyod": ["--aggregation", "KNN"],
+        "mixed": ["--top", "9", "--selection", "top"],
+    }
+    ensembles = [["ensemble", "--to", to, *words] for to, words in choices.items()]
+
+    def in_one_process(commands):
+        code = f"from asdsweep.cli.main import main\nfor words in {commands}: main(words)"
+        return shell("-c", code, cwd=tmp_path, python=installed.with_name("python"))
+
+    assert "1 run: 1 to train" in in_one_process(sweeps + ensembles)
+    runs = {run.info.run_name: run.data for run in mlflow_runs(tmp_path / "outputs")}
+    assert len(runs) == 7
+    assert runs["fan Filters model.width=64"].metrics["stand_in"] > 0.6
+    assert runs["fan VAE model.beta=0.1"].metrics["train_loss"] > 0
+    assert sum(key.startswith("auc/KNN") for key in runs["fan gaussian"].metrics) == 2
+
+    (clips,) = tmp_path.glob("outputs/cache/demo-*/fan/test")
+    in_one_process([["predict", to, str(clips), "--csv", f"{to}.csv"] for to in choices])
+    for to in choices:
+        found = {Path(row["file"]).name: float(row["score"]) for row in read_csv(f"{to}.csv")}
+        rows = [row for row in read_csv(f"{to}/scores-fan.csv") if row["split"] == "test"]
+        assert found == pytest.approx({Path(r["file"]).name: float(r["score"]) for r in rows}, 1e-4)

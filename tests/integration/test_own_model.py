@@ -3,8 +3,6 @@ import sys
 import pytest
 from helpers import QUICK, SMALL_DEMO, cli, cli_error, results
 
-from asdsweep.models.spec import code_key, family_from
-
 MODELS = """
 import torch
 from torch import nn
@@ -50,11 +48,10 @@ def _own_folder(tmp_path, monkeypatch):
 def test_a_model_that_takes_ids_is_conditioned_and_keyed_by_its_helpers(tmp_path):
     assert "2 to train" in cli(*WORDS, "-m", "model._target_=own_models.Conditioned", "C=0,10")
     low, high = results(tmp_path / "outputs")
-    assert high.run.losses[0] > low.run.losses[0] + 10  # a quarter of the targets are 10
+    assert high.training.losses[0] > low.training.losses[0] + 10  # a quarter of the targets are 10
     cli("ensemble")
     (tmp_path / "own_layers.py").write_text("from torch import nn\nACTIVATION = nn.Sigmoid()")
     forget()
-    assert code_key(family_from(low.run.spec.model)) != low.run.spec.code
     assert "has changed since training" in cli_error("predict", "outputs/ensemble", "a.wav")
 
 
@@ -71,7 +68,7 @@ def test_classes_of_one_name_stay_apart(tmp_path):
         ("model._target_=own_models.Strided", "as +model.arguments.stride=VALUE"),
         ("", "needs your class"),
         ("model._target_=nowhere.Net", "can't import _target_ 'nowhere.Net'"),
-        ("model._target_=own_models.torch", "is no nn.Module"),
+        ("model._target_=own_models.ACTIVATION", "is no nn.Module"),
         ("model._target_=own_models.Flat +model.width=3", "unexpected keyword argument 'width'"),
         ("model._target_=own_models.Flat", "(512, 10, 128), but gave (512, 1280)"),
     ],

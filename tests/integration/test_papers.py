@@ -14,9 +14,9 @@ from helpers import (
     sweep,
 )
 
+from asdsweep.cli.papers.layout import Line, print_lines
+from asdsweep.cli.papers.published import ABLATION
 from asdsweep.data.clips import Clip, ClipTable
-from asdsweep.papers.layout import Line, print_lines
-from asdsweep.papers.published import ABLATION
 
 STEPS = ["Baseline", "Architect", "Scaler", "Condition", "AddDataset"]
 
@@ -51,10 +51,10 @@ def test_the_ablation_and_the_grid_fill_table_2(tmp_path):
         for s in STEPS[:4]
     ]
     assert flags == [
-        ["5", "false", "false"],
-        ["10", "false", "false"],
-        ["10", "true", "false"],
-        ["10", "true", "true"],
+        [5, False, False],
+        [10, False, False],
+        [10, True, False],
+        [10, True, True],
     ]
 
     cli(*words, "sweep=paper_grid", "alpha=0.75", "mels=128", "loss=mae")
@@ -92,8 +92,8 @@ def test_the_wavenet_sweep_prints_its_papers_table(tmp_path):
     )
     printed = cli("run", "sweep=wavenet", *QUICK, *SMALL_DEMO, "machine=fan", *fixed)
     found = results(tmp_path / "outputs")
-    assert [result.run.params["frames"] for result in found] == ["4", "32"]
-    assert [len(result.run.validation_losses) for result in found] == [1, 1]
+    assert [result.run.params["frames"] for result in found] == [4, 32]
+    assert [len(result.training.validation_losses) for result in found] == [1, 1]
     best = max((result.scored.metrics["e1"] for result in found), key=lambda metrics: metrics.mauc)
     assert (table_2(printed)["e1"], table_2(printed)["The paper's choice"]) == (pair(best), "e1")
     assert "wavenet frames=32" in cli("ensemble")
@@ -109,7 +109,10 @@ def test_the_wavenet_trains_on_mimii_at_its_papers_window_sizes(tmp_path):
         "model.windows_per_clip=10",
     )
     sweep(REAL / "mimii", tmp_path / "out", *words)
-    assert [r.run.losses[-1] < r.run.losses[0] for r in results(tmp_path / "out")] == [True, True]
+    assert [r.training.losses[-1] < r.training.losses[0] for r in results(tmp_path / "out")] == [
+        True,
+        True,
+    ]
 
 
 @pytest.mark.parametrize("year", [2021, 2022])

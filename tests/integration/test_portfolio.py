@@ -62,8 +62,8 @@ def test_the_portfolio_saves_a_detector_first_and_every_family_is_a_run_like_any
     printed = cli("run", "-m", *words)
     assert printed.index("Saved a first detector") < printed.index("10 runs: 10 to train")
     first = machine(out / "ensemble", "fan")["members"]
-    assert {member["model"]["name"] for member in first} == {"gaussian"}
-    order = [r.run.params["model"] for r in sorted(results(out), key=lambda r: r.run.finished)]
+    assert {member["front"]["settings"]["name"] for member in first} == {"gaussian"}
+    order = [r.run.params["model"] for r in sorted(results(out), key=lambda r: r.training.finished)]
     assert list(dict.fromkeys(order)) == ["gaussian", "idcae", "classifier", "wavenet"]
     assert all(
         "auc/nearest" in r.data.metrics for r in mlflow_runs(out, "params.model = 'gaussian'")

@@ -191,7 +191,7 @@ def test_an_unknown_unit_is_an_error_that_lists_the_known(built, tmp_path, capsy
 
 def test_predict_starts_without_the_heavy_libraries(built, tmp_path):
     words = ["predict", str(built / "moved"), str(next(built.glob("data/fan/test/*")))]
-    code = f"import sys; from asdsweep.cli import main; main({words}); print(*sys.modules)"
+    code = f"import sys; from asdsweep.cli.main import main; main({words}); print(*sys.modules)"
     loaded = set(shell("-c", code, cwd=tmp_path).split())
     assert "torch" in loaded
     heavy = {

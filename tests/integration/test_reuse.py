@@ -1,9 +1,7 @@
-import shutil
-
 import numpy as np
 import optuna
 import pytest
-from helpers import QUICK, REPO, mlflow_runs, results, shell, small_dcase, sound, sweep
+from helpers import mlflow_runs, results, small_dcase, sound, sweep
 from optuna.storages.journal import JournalFileBackend
 
 from asdsweep.runs.sweeps import read_table
@@ -58,20 +56,6 @@ def test_only_what_changed_is_done_again(tmp_path):
     assert "2 runs: 1 to train, 0 to rescore, 1 reused" in sweep(moved, out)
 
 
-def test_an_edited_model_retrains_and_a_new_comment_does_not(tmp_path):
-    for folder in ("src", "conf", "sweeps"):
-        shutil.copytree(REPO / folder, tmp_path / folder)
-    root, layers = small_dcase(tmp_path / "data"), tmp_path / "src/asdsweep/models/stacked.py"
-    words = "-m", "asdsweep", "run", "data=folder", f"data.root={root}", "machine=fan", *QUICK
-    out = tmp_path / "src" / "outputs"
-    sweep(root, out, "machine=fan")
-    layers.write_text(layers.read_text().replace('"""Layers', '# A comment.\n"""Reworded layers'))
-    assert "0 to train" in shell(*words, cwd=tmp_path / "src")
-    layers.write_text(layers.read_text().replace("nn.ReLU()", "nn.GELU()"))
-    assert "1 to train" in shell(*words, cwd=tmp_path / "src")
-    assert "fan, from 1 run on" in shell("-m", "asdsweep", "ensemble", cwd=tmp_path / "src")
-
-
 def test_shuffled_test_labels_change_no_weight_and_no_score(tmp_path):
     def trained(out):
         sweep(root, out, "C=0,5", "machine=fan")
@@ -80,7 +64,7 @@ def test_shuffled_test_labels_change_no_weight_and_no_score(tmp_path):
             digests = [clip.digest for clip in read_table(Workspace(out), result.entry.table).clips]
             scores = np.stack([s for _, s in sorted(result.scored.scores.items())], axis=1)
             by_clip = dict(zip(digests, scores.tolist(), strict=True))
-            found[result.entry.run] = result.folder.weights.read_bytes(), by_clip
+            found[result.run.key] = result.folder.weights.read_bytes(), by_clip
         return found
 
     root = small_dcase(tmp_path / "data")

@@ -12,7 +12,7 @@ from importlib.metadata import packages_distributions
 from helpers import REPO, shell, sound
 from mlflow.utils.virtualenv import _get_python_env
 
-from asdsweep.tracking import mlmodel
+from asdsweep.detector import mlmodel
 
 SCORE = """
 import builtins, importlib, json, pkgutil, sys
@@ -24,8 +24,8 @@ def noting(name, globals=None, locals=None, fromlist=(), level=0):
     return plain(name, globals, locals, fromlist, level)
 
 builtins.__import__ = noting
-import asdsweep.models, mlflow.pyfunc
-for module in pkgutil.iter_modules(asdsweep.models.__path__, "asdsweep.models."):
+import asdsweep.frontends, mlflow.pyfunc
+for module in pkgutil.iter_modules(asdsweep.frontends.__path__, "asdsweep.frontends."):
     importlib.import_module(module.name)
 answer = mlflow.pyfunc.load_model("detector").predict([json.load(open("row.json"))])
 print(json.dumps([asdsweep.__file__, sorted(imported), answer]))

@@ -75,9 +75,10 @@ SPOILT = {
     ),
     "overloaded": ("overloaded", lambda x: ((20 * x).clip(-1, 1), RATE)),
     "overloaded, turned down": ("overloaded", lambda x: (x.clip(-0.05, 0.05), RATE)),
+    "6 bits": ("low resolution", lambda x: ((32 * x).round() / 32, RATE)),
     "dropout": ("dropout", lambda x: (dropout(x), RATE)),
-    "swapped": ("wrong channel", lambda x: (np.c_[hiss(len(x)), x], RATE)),
-    "stuck": ("no signal", lambda x: (0 * x + 0.25, RATE)),
+    "swapped": ("wrong channel", lambda x: (np.c_[x / 300, x], RATE)),
+    "stuck": ("no signal", lambda x: (0 * x + x[0], RATE)),
 }
 
 
@@ -96,9 +97,9 @@ def test_a_bad_signal_is_left_out_of_training_and_of_the_faults(tmp_path, kind):
     verdict, spoil = SPOILT[kind]
     record(tmp_path / "press")
     for name in ("normal/3.wav", "normal/4.wav", "anomaly/0.wav"):
-        save(f"press/{name}", *spoil(soundfile.read(f"press/{name}")[0] + 1e-3 * (kind == "stuck")))
+        save(f"press/{name}", *spoil(soundfile.read(f"press/{name}")[0]))
     (loaded,) = Folder(root="press").load((), Workspace.at("out"), RATE)
-    found = {clip.place: why.replace("copy", verdict) for clip, why in loaded.left_out.items()}
+    found = {clip.place: why for clip, why in loaded.left_out.items()}
     assert found == {f"press/{n}.wav": verdict for n in ("normal/3", "normal/4", "anomaly/0")}
 
 
@@ -106,8 +107,31 @@ def test_real_faults_and_a_stopped_machine_are_still_judged(detector):
     instants = np.arange(2 * RATE)
     knocks = hum(100) + 1.5 * (instants % 8000 < 3)
     band = signal.sosfilt(signal.butter(12, [2000, 3000], "band", fs=RATE, output="sos"), hum(1))
-    for samples in (hum(100, whine=0.5), knocks.clip(-1, 1), hum(100) + 20 * band, hiss(2 * RATE)):
+    for samples in (
+        *(0.5 * np.sin(2 * np.pi * hertz * instants / RATE) for hertz in (440, 443.7, 1000)),
+        hum(100) + 0.05 * np.sin(2 * np.pi * 7950 * instants / RATE),
+        hum(100, whine=0.5),
+        knocks.clip(-1, 1),
+        hum(100) + 20 * band,
+        hiss(2 * RATE),
+    ):
         assert Detector.load(detector).score(samples, RATE)[0].verdict == "anomalous"
+
+
+def test_a_resamplers_roll_off_and_silence_at_the_ends_are_harmless(detector):
+    def rolled_off(samples):
+        return signal.fftconvolve(samples, signal.firwin(201, 7650, fs=RATE), "same")
+
+    for change in (rolled_off, lambda samples: np.pad(samples, 800)):
+        for whine, verdict in ((0, "normal"), (0.02, "anomalous")):
+            found = Detector.load(detector).score(change(hum(100, whine=whine)), RATE)
+            assert found[0].verdict == verdict
+
+
+def test_a_fault_that_cant_be_judged_is_not_caught(tmp_path):
+    record(tmp_path / "press")
+    save("press/anomaly/0.wav", (20 * hum(50, whine=0.01)).clip(-1, 1))
+    assert "caught 3 of 4" in fit("press")
 
 
 def test_an_offset_changes_no_score(detector, tmp_path):

@@ -12,7 +12,7 @@ from helpers import REPO, cli, cli_error, mlflow_runs, read_csv
 
 from asdsweep import Detector
 
-STORED = sorted((REPO / "tests/stored").iterdir())
+STORED = sorted(path for path in (REPO / "tests/stored").iterdir() if path.is_dir())
 OPTIONS = {"format-1": ("--selection", "top"), "format-1-distances": ()}  # of its ensemble
 
 

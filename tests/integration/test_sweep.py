@@ -1,6 +1,7 @@
 import os
 import shutil
 import struct
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -23,7 +24,6 @@ from helpers import (
 )
 from sklearn.metrics import roc_auc_score
 
-from asdsweep.models.spec import family_from
 from asdsweep.sweep import driver
 
 
@@ -33,9 +33,14 @@ def planned(monkeypatch):
 
     def trials(*words):
         found = []
-        monkeypatch.setattr(driver, "run_grid", lambda setup, trials, _: found.extend(trials))
-        monkeypatch.setattr(driver, "_conclude", lambda *_: None)
-        cli("run", *words)
+
+        def stop(setup, trials, halving):
+            found.extend(trials)
+            raise StopIteration
+
+        monkeypatch.setattr(driver, "run_grid", stop)
+        with suppress(StopIteration):
+            cli("run", *words)
         return found
 
     return trials
@@ -116,6 +121,16 @@ def test_a_sweep_file_in_the_working_folder_is_found(planned, tmp_path):
         ("-m hydra.sweeper.n_trials=5", "trials=24"),
         ("-m +hydra.sweeper.n_trials=5", "trials=24"),
         ("-m hydra/sweeper=optuna", "trials=24"),
+        ("hydra/launcher=submitit_local", "the only launcher is hydra/launcher=slurm"),
+        ("aggregation=nearst", "has no aggregation 'nearst'. It has: mae,"),
+        ("backend.neighbours=3", "mae is a direct score, which has no settings"),
+        ("aggregation=nearest backend.neighbors=3", "Did you mean 'backend.neighbours'?"),
+        (
+            "backend._target_=sklearn.svm.OneClassSVM backend.mu=1",
+            "unexpected keyword argument 'mu'",
+        ),
+        ("backend._target_=math.pi", "is no class with a fit method"),
+        ("model=columns", "needs a table of vectors"),
         ("data=null", "would leave no data"),
         ("model=null", "would leave no model"),
         ("~data", "no data is chosen"),
@@ -225,7 +240,7 @@ def test_with_one_id_the_grid_trains_once(tmp_path):
     (run,) = mlflow_runs(tmp_path / "out")
     assert "alpha" not in run.data.params
     assert run.data.metrics["auc/e1"] == 1
-    assert family_from(results(tmp_path / "out")[0].run.spec.model).conditioned is False
+    assert results(tmp_path / "out")[0].run.front.settings["conditioned"] is False
 
 
 def test_without_non_matching_labels_c_has_no_effect():

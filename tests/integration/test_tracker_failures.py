@@ -101,7 +101,7 @@ def test_a_damaged_id_is_named(out, monkeypatch, content):
     [(MlflowException.invalid_parameter_value("a bad name"), 1), (RuntimeError("a bad name"), 2)],
 )
 def test_a_refused_run_blocks_no_other(out, monkeypatch, error, syncs):
-    first, second = (result.entry.run for result in results(out))
+    first, second = (result.run.key for result in results(out))
     create = MlflowClient.create_run
 
     def picky(client, experiment, began, tags, name):
@@ -127,9 +127,9 @@ def test_damaged_weights_are_not_uploaded_and_stop_no_training(out, monkeypatch)
     damaged = results(out)[0]
     damaged.folder.weights.write_bytes(tail_zeroed(damaged.folder.weights.read_bytes()))
     monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "new")
-    assert f"{damaged.entry.run}/model.safetensors is damaged" in cli_error(*WORDS, "mels=32")
+    assert f"{damaged.run.key}/model.safetensors is damaged" in cli_error(*WORDS, "mels=32")
     logged = [run.data.tags["run.key"] for run in mlflow_runs(out)]
-    assert (len(logged), damaged.entry.run in logged) == (2, False)
+    assert (len(logged), damaged.run.key in logged) == (2, False)
 
 
 @pytest.mark.parametrize("damage", [tail_zeroed, garbled])

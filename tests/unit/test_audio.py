@@ -27,13 +27,14 @@ def decode(path):
     return samples, recording.rate, recording.oddity
 
 
-def encode(path, codec, seconds=4, **options):
+def encode(path, codec, seconds=4, tracks=1, **options):
     samples = np.random.default_rng(0).normal(0, 0.05, (1, 48000 * seconds)).astype("f4")
     with av.open(str(path), "w", options=options) as file:
-        stream = file.add_stream(codec, 48000, layout="mono")
+        streams = [file.add_stream(codec, 48000, layout="mono") for _ in range(tracks)]
         frame = av.AudioFrame.from_ndarray(samples, "fltp", "mono")
         frame.sample_rate, frame.pts = 48000, 0
-        file.mux([*stream.encode(frame), *stream.encode(None)])
+        for stream in streams:
+            file.mux([*stream.encode(frame), *stream.encode(None)])
     return path
 
 
@@ -86,7 +87,7 @@ def test_phones_files_are_read_and_named_if_cut_off(tmp_path, name, codec, optio
     path = encode(tmp_path / name, codec, **options)
     assert len(decode(path)[0]) / 48000 == pytest.approx(4, abs=0.05)
     os.truncate(path, path.stat().st_size // 2)
-    with pytest.raises(UserError, match=r"is cut off|is not readable"):
+    with pytest.raises(UserError, match="is cut off"):
         decode(path)
 
 
@@ -139,6 +140,19 @@ def test_joined_mp3s_are_read_to_the_end_unless_the_rate_changes(tmp_path):
     Path("both.mp3").write_bytes(first.read_bytes() + other.read_bytes())
     with pytest.raises(UserError, match="changes its rate or channels at 0:00:03"):
         decode("both.mp3")
+
+
+@pytest.mark.parametrize("name", ["a.wav", "a.aiff", "a.w64", "a.m4a"])
+def test_files_that_were_joined_are_named(tmp_path, name):
+    path = encode(tmp_path / name, "aac") if "m4a" in name else sound(tmp_path / name)
+    path.write_bytes(2 * path.read_bytes())
+    with pytest.raises(UserError, match="is several files joined"):
+        decode(path)
+
+
+def test_a_second_track_is_named(tmp_path):
+    with pytest.raises(UserError, match="has several sound tracks"):
+        decode(encode(tmp_path / "a.m4a", "aac", tracks=2))
 
 
 def test_a_flac_with_a_hole_is_named(tmp_path):

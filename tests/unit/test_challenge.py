@@ -10,7 +10,7 @@ from helpers import REAL, cli, cli_error, needs_real_data
 from sklearn.metrics import roc_auc_score
 
 from asdsweep.challenge.files import write_official
-from asdsweep.cli import main
+from asdsweep.cli.main import main
 from asdsweep.data.clips import Clip, ClipTable
 
 NAME = "anomaly_score_fan_id_00.csv"

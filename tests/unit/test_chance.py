@@ -9,8 +9,8 @@ from helpers import run_with, table_of
 
 from asdsweep.ensemble.select import Rules, select
 from asdsweep.runs.guide import guiding_figure
-from asdsweep.scoring.bootstrap import interval, resampled_mauc
-from asdsweep.scoring.ranking import mean_mauc
+from asdsweep.selection.bootstrap import interval, resampled_mauc
+from asdsweep.selection.ranking import mean_mauc
 
 
 def runs_of_noise(seed):

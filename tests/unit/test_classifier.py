@@ -6,9 +6,9 @@ import torch
 from helpers import classifier, random_clips
 from torch.nn import functional
 
-from asdsweep.models.classifier import augment, embed
+from asdsweep.frontends.classifier import augment, embed
+from asdsweep.training.execution import Execution
 from asdsweep.training.fit import fit
-from asdsweep.training.hardware import Execution
 
 gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
 
@@ -47,7 +47,7 @@ def test_it_is_confident_of_a_clips_own_id_only(device):
     (fitted,) = fit([settings], random_clips(30), 0, Execution(device=device))
     new = random_clips(seed=1).to(device)
     own, other = (
-        fitted.model.score(replace(new, ids=(new.ids + shift) % 3))["confidence"]
+        fitted.model.describe_all(replace(new, ids=(new.ids + shift) % 3))[0]["confidence"]
         for shift in (0, 1)
     )
     assert own.mean() < 0.5 < 3 < other.mean()

@@ -1,19 +1,19 @@
 import numpy as np
 import pytest
 import torch
-from helpers import REAL, needs_real_data, random_clips, run_with, table_of
+from helpers import REAL, all_scores, needs_real_data, random_clips, run_with, table_of
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import linalg, signal
-from sklearn.covariance import OAS
+from sklearn.covariance import OAS, ShrunkCovariance
 from sklearn.neighbors import NearestNeighbors
 
-from asdsweep.data.spectrograms import Spectrograms
+from asdsweep.backends.base import cross_fit
+from asdsweep.backends.choose import built_in
 from asdsweep.ensemble.select import Rules, select
-from asdsweep.models.gaussian import Gaussian, modulation, rank_weighted
-from asdsweep.models.spec import spec_of
-from asdsweep.models.weights import load_model, save_model
-from asdsweep.scoring.distances import DISTANCES, cross_fit
+from asdsweep.features.frames import Frames
+from asdsweep.frontends.base import DISTANCES
+from asdsweep.frontends.gaussian import Gaussian, modulation, rank_weighted
 
 
 def test_each_distance_equals_scikit_learns():
@@ -37,11 +37,12 @@ def test_each_distance_equals_scikit_learns():
             for n, x in enumerate(new)
         ],
     }
-    for name, kind in DISTANCES.items():
-        distance = kind(6, 3)
-        distance.fit(torch.tensor(train), torch.tensor(ids[:78]))
-        found = distance(torch.tensor(new), torch.tensor(ids[78:]))
-        np.testing.assert_allclose(found, expected[name], rtol=1e-4, err_msg=name)
+    shrunk = ShrunkCovariance(assume_centered=True, shrinkage=0.5).fit(centred)
+    expected["mahalanobis(shrinkage=0.5)"] = shrunk.mahalanobis(gaps)
+    for backend in (*map(built_in, DISTANCES), built_in("mahalanobis", {"shrinkage": 0.5})):
+        state = backend.fit(torch.tensor(train), torch.tensor(ids[:78]))
+        found = backend.score(state, torch.tensor(new), torch.tensor(ids[78:]))
+        np.testing.assert_allclose(found, expected[backend.name], rtol=1e-4, err_msg=backend.name)
 
 
 @given(st.floats(0, 2), st.integers(2, 40))
@@ -55,14 +56,17 @@ def test_rank_pooling_equals_its_formula(decay, frames):
 @pytest.mark.parametrize("decay", [0, 0.9, 0.99, 1.02])
 def test_rank_pooling_takes_no_length_for_a_fault(decay):
     torch.manual_seed(0)
-    model = Gaussian(name="gaussian", pooling="rank", rank_decay=decay).build(16, 1)
+    front = Gaussian(name="gaussian", pooling="rank", rank_decay=decay)
 
     def noise(frames):
-        return Spectrograms.of(list(torch.randn(80, frames, 16)), torch.zeros(80).long(), 1)
+        return Frames.of(list(torch.randn(80, frames, 16)), torch.zeros(80).long(), 1)
 
-    usual = model.calibrate(noise(300))["mahalanobis"].median()
-    for frames in (250, 600):
-        assert model.score(noise(frames))["mahalanobis"].median() < 1.5 * usual
+    train = noise(300)
+    usual, *others = (
+        all_scores(front, front.build(16, 1), train, new)["mahalanobis"].median()
+        for new in (None, noise(250), noise(600))
+    )
+    assert max(others) < 1.5 * usual
 
 
 def test_modulation_is_welchs_spectrum_of_each_envelope():
@@ -80,22 +84,19 @@ def test_modulation_hears_a_changed_rhythm_that_the_mean_cannot():
     ratios = {}
     for pooling in ("mean", "modulation"):
         vectors = Gaussian(name="gaussian", pooling=pooling).build(16, 1).pool(clips)
-        distance, ids = DISTANCES["mahalanobis"](vectors.shape[1], 1), torch.zeros(41).long()
-        normal = cross_fit(distance, vectors[:40], ids[:40]).max()
-        ratios[pooling] = distance(vectors[40:], ids[40:]) / normal
+        backend, ids = built_in("mahalanobis"), torch.zeros(41).long()
+        state, normals = cross_fit(backend, vectors[:40], ids[:40])
+        ratios[pooling] = backend.score(state, vectors[40:], ids[40:]) / normals.max()
     assert ratios["mean"] < 1 < ratios["modulation"] / 3
 
 
 @pytest.mark.parametrize("pooling", ["mean", "rank", "modulation"])
 @pytest.mark.parametrize(("clips", "ids"), [(1, 1), (2, 1), (3, 3), (5, 2), (30, 3)])
-def test_any_few_clips_give_finite_scores_that_survive_saving(pooling, clips, ids, tmp_path):
-    settings = Gaussian(name="gaussian", pooling=pooling, rank_decay=0.9)
-    model, new = settings.build(16, ids), random_clips(ids=ids, seed=1)
-    scores = model.calibrate(random_clips(clips, ids=ids)), model.score(new)
-    assert all(values.isfinite().all() for each in scores for values in each.values())
-    save_model(model, tmp_path / "model")
-    loaded = load_model(spec_of(settings), 16, ids, tmp_path / "model")
-    torch.testing.assert_close(loaded.score(new), scores[1])
+def test_any_few_clips_give_finite_scores(pooling, clips, ids):
+    front = Gaussian(name="gaussian", pooling=pooling, rank_decay=0.9)
+    for new in (None, random_clips(ids=ids, seed=1)):
+        scores = all_scores(front, front.build(16, ids), random_clips(clips, ids=ids), new)
+        assert all(values.isfinite().all() for values in scores.values())
 
 
 @needs_real_data
@@ -109,9 +110,8 @@ def test_the_selector_finds_each_machines_distance(machine, least):
     table = table_of(ids, splits, labels)
     vectors = torch.tensor(np.r_[data["train"], data["test"]]).flatten(1)
     ids, train, scores = torch.tensor(table.id_index), table.rows("train"), {}
-    for name, kind in DISTANCES.items():
-        distance = kind(480, 4)
-        distance.fit(vectors[train], ids[train])
-        scores[name] = distance(vectors, ids).numpy()
+    for backend in map(built_in, DISTANCES):
+        state = backend.fit(vectors[train], ids[train])
+        scores[backend.name] = backend.score(state, vectors, ids).numpy()
     ensemble = select([run_with(table, "modulation", scores, closed_form=True)], Rules())
     assert 100 * ensemble.figures.cross_validated.mauc > least

@@ -56,11 +56,11 @@ def load(server, machine="fan", additional=False, evaluation=False):
     return sorted(clip.name for clip in loaded.table.clips)
 
 
-def test_only_what_is_asked_for_is_fetched_and_used(zenodo, capsys):
+def test_only_what_is_asked_for_is_fetched_and_used(zenodo, caplog):
     development = load(zenodo)
     assert development == ["anomaly_id_00_0.wav", "normal_id_00_0.wav"]
     assert zenodo.asked == ["/records/3678171/files/dev_data_fan.zip"]
-    assert "CC BY-NC-SA 4.0" in capsys.readouterr().out
+    assert "CC BY-NC-SA 4.0" in caplog.text
     assert len(load(zenodo, additional=True)) == 3
     assert len(load(zenodo, evaluation=True)) == 4
     assert load(zenodo) == development

@@ -11,24 +11,30 @@ PACKAGE = REPO / "src" / "asdsweep"
 ORDER = [
     "workspace",
     "data",
-    "scoring",
-    "models",
+    "features",
+    "backends",
+    "frontends",
     "training",
+    "selection",
     "detector",
     "runs",
     "challenge",
-    "tracking",
     "ensemble",
-    "report",
-    "papers",
+    "jobs",
     "sweep",
+    "config",
+    "tracking",
+    "workflows",
+    "api",
+    "cli",
 ]
 ONLY_IN = {
     "mlflow": {"tracking"},
-    "optuna": {"sweep"},
-    "hydra": {"sweep"},
-    "omegaconf": {"sweep"},
+    "optuna": {"sweep", "tracking"},
+    "hydra": {"config"},
+    "omegaconf": {"config"},
     "pytorch_lightning": {"training"},
+    "rich": {"cli"},
 }
 
 
@@ -46,7 +52,7 @@ def test_no_module_is_in_a_cycle():
     graph = graphlib.TopologicalSorter()
     for module, imported in imports():
         graph.add(module, imported)
-    assert "asdsweep.cli" in list(graph.static_order())
+    assert "asdsweep.cli.main" in list(graph.static_order())
 
 
 def test_packages_import_only_those_before_them():
@@ -60,3 +66,8 @@ def test_packages_import_only_those_before_them():
 def test_a_framework_stays_in_its_package(library):
     users = {m.split(".")[1] for m, imported in imports() if imported.split(".")[0] == library}
     assert users == ONLY_IN[library]
+
+
+def test_only_the_command_line_prints():
+    printing = {path.parent.name for path in PACKAGE.rglob("*.py") if " print(" in path.read_text()}
+    assert printing == {"cli"}

@@ -84,6 +84,8 @@ TOY = "ToyCar/case1/{}/1100010001_ToyCar_case1_{}_IND_ch{}_0001.wav"
         {"normal/monday/a.wav": ("p", "p", *NORMAL), "normal/day 2/b.wav": ("p", "p", *NORMAL)},
         {"normal/quiet/a.wav": ("p", "p", *NORMAL), "anomaly/crack/b.wav": ("p", "p", *FAULT)},
         {"l/2026/03/02/a.wav": ("p", "l", *NORMAL), "l/2026-03-03/b.wav": ("p", "l", *NORMAL)},
+        {"normal/l/a.wav": ("p", "l", *NORMAL), "bad/crack/l/b.wav": ("p", "l", *FAULT)},
+        {"day1/l/normal/a.wav": ("p", "l", *NORMAL), "day2/l/normal/b.wav": ("p", "l", *NORMAL)},
         {"id_00/2026/03/02/a.wav": ("p", "00", *NORMAL)},
         {
             "north/pumps/p1/a.wav": ("pumps", "north_p1", *NORMAL),
@@ -115,6 +117,11 @@ def test_patterns_name_any_other_convention(tmp_path):
     assert read(tmp_path / "q", anomaly=["*_ng"]) == [("q", "q", *NORMAL), ("q", "q", *FAULT)]
     with pytest.raises(UserError, match=r"data\.anomaly=schlect fits the name of no"):
         read(tmp_path / "p", anomaly=["schlect"])
+    make(tmp_path, "Good/normal/a.wav", "Good/abnormal/b.wav")
+    assert read(tmp_path / "Good") == [("Good", "Good", *FAULT), ("Good", "Good", *NORMAL)]
+    for pattern in ("*normal*", "*.wav"):
+        with pytest.raises(UserError, match="Narrow the pattern"):
+            read(tmp_path / "Good", normal=[pattern])
     with pytest.raises(UserError, match="fits both"):
         read(tmp_path / "p", normal=["*t"], anomaly=["schlecht"])
 
@@ -156,6 +163,7 @@ def test_noise_levels_of_mimii_stay_apart(tmp_path):
         (["left/a.wav", "broken/may/x/b.wav"], "is named like a fault"),
         (["normal/anomaly/a.wav"], "for normal clips and in one for faults"),
         (["normal/l/a.wav", "bad/l/b.wav", "bad/crack/c.wav"], "which unit .*c.wav is of"),
+        (["train/good/a.wav", "test/good_day2/b.wav"], "can't tell whether .*b.wav is normal"),
         (["notes.txt"], "(?s)no sound files.*raw MIMII"),
     ],
 )
@@ -186,8 +194,8 @@ def test_copies_never_straddle_a_split(tmp_path):
         shutil.copy(f"p/normal/{n}.wav", f"p/normal/copy {n}.wav")
     shutil.copy("p/normal/3.wav", "p/anomaly/copy.wav")
     (loaded,) = Folder(root="p").load((), Workspace.at("out"), 16000)
-    assert len({clip.digest for clip in loaded.table.clips}) == len(loaded.table.clips) == 11
-    assert list(loaded.left_out.values()) == ["copy"] * 11
+    assert len({clip.digest for clip in loaded.table.clips}) == len(loaded.table.clips) == 10
+    assert Counter(loaded.left_out.values()) == {"copy": 9, "both labels": 3}
 
 
 @given(st.lists(st.integers(1, 40), min_size=1, max_size=3), st.integers(0, 9), st.randoms())

@@ -9,27 +9,26 @@ import pytest
 import soundfile
 from helpers import REAL, needs_real_data, sound
 
-from asdsweep.data import cache
 from asdsweep.data.audio import open_audio
-from asdsweep.data.logmel import Recipe, filter_bank, log_mel, power_spectrum
-from asdsweep.data.samples import at_rate, one_channel
 from asdsweep.data.source import Folder
 from asdsweep.errors import UserError
+from asdsweep.features import cache, fill
+from asdsweep.features.base import Sound
+from asdsweep.features.log_mel import LogMel
 from asdsweep.workspace.out import Workspace
 
-DEFAULT = Recipe()
+DEFAULT = LogMel()
 
 
 def features(path, recipe=DEFAULT):
     with open_audio(path) as recording:
-        samples = one_channel(np.concatenate(list(recording.blocks())), recipe.channel)
-    samples = at_rate(samples, recording.rate, recipe.sample_rate)
-    return log_mel(power_spectrum(samples, recipe.n_fft, recipe.hop), filter_bank(recipe)).numpy()
+        sound = Sound(np.concatenate(list(recording.blocks())), recording.rate)
+    return recipe.of(sound, recipe.constants()).numpy()
 
 
 def cached(root, out, recipe=DEFAULT):
     (loaded,) = Folder(root=str(root)).load((), out, 16000)
-    problems = cache.fill_caches(out, loaded.table.clips, [recipe])
+    problems = fill.fill_caches(out, loaded.table, [recipe], {})
     if problems:
         return problems
     clips = cache.FeatureCache(out, recipe).open(loaded.table).clips()
@@ -37,7 +36,7 @@ def cached(root, out, recipe=DEFAULT):
 
 
 @pytest.mark.parametrize(
-    "recipe", [DEFAULT, Recipe(mels=256), Recipe(n_fft=4096, hop=1024), Recipe(n_fft=1001, hop=333)]
+    "recipe", [DEFAULT, LogMel(mels=256), LogMel(n_fft=4096, hop=1024), LogMel(n_fft=1001, hop=333)]
 )
 def test_every_frame_equals_librosas(tmp_path, recipe):
     path = sound(tmp_path / "a.wav", seconds=1.37, tone=440)
@@ -67,7 +66,7 @@ def test_eight_channels_give_channel_zero():
     (original,) = REAL.glob("valve-*-8ch.wav")
     expected = features(REAL / "mimii/valve/id_00/normal/00000000.wav")
     np.testing.assert_array_equal(features(original), expected)
-    assert np.abs(features(original, Recipe(channel=3)) - expected).mean() > 0.5
+    assert np.abs(features(original, LogMel(channel=3)) - expected).mean() > 0.5
 
 
 @pytest.mark.parametrize(
@@ -89,7 +88,7 @@ def test_other_rates_keep_a_tone_in_its_band(tmp_path, rate):
 
 def test_empty_mel_filters_are_refused():
     with pytest.raises(UserError, match="leaves 24 mel filters empty"):
-        filter_bank(Recipe(n_fft=512, mels=256))
+        LogMel(n_fft=512, mels=256).constants()
 
 
 def test_a_streamed_header_is_read_whole(tmp_path):
@@ -104,7 +103,7 @@ def test_the_cache_reads_each_clip_once_and_notices_changes(tmp_path, monkeypatc
     root, out = tmp_path / "fan", Workspace.at("out")
     paths = [sound(root / f"{n}.wav", seed=n, seconds=1 + n / 3) for n in range(4)]
     read = []
-    monkeypatch.setattr(cache, "open_audio", lambda p: read.append(p) or open_audio(p))
+    monkeypatch.setattr(fill, "open_audio", lambda p: read.append(p) or open_audio(p))
     cached(root, out)
     cached(root, out)
     assert sorted(read) == paths
@@ -138,7 +137,7 @@ def test_a_file_that_changes_after_it_was_hashed_poisons_nothing(tmp_path):
     path, out = sound(tmp_path / "fan/a.wav"), Workspace.at("out")
     (loaded,) = Folder(root="fan").load((), out, 16000)
     sound(path, seed=1)
-    problems = cache.fill_caches(out, loaded.table.clips, [DEFAULT])
+    problems = fill.fill_caches(out, loaded.table, [DEFAULT], {})
     assert "changed while it was read" in problems[str(path)]
     sound(path)
     np.testing.assert_allclose(cached(path.parent, out)["a.wav"], features(path), atol=1e-4)
@@ -174,8 +173,8 @@ def test_precomputed_log_mels_are_a_source_for_their_own_recipe_only(tmp_path):
     (root / "features.json").write_text(json.dumps(recipe), encoding="utf-8-sig")
     with pytest.raises(UserError, match="made with mels=64, so it can't give mels=128"):
         cached(root, out)
-    np.testing.assert_array_equal(cached(root, out, Recipe(mels=64))["a.npy"], frames)
+    np.testing.assert_array_equal(cached(root, out, LogMel(mels=64))["a.npy"], frames)
     np.save(root / "b.npy", frames.T)
-    assert cached(root, out, Recipe(mels=64)) == {
+    assert cached(root, out, LogMel(mels=64)) == {
         str(root / "b.npy"): "has the shape (64, 20), not (frames, 64)."
     }

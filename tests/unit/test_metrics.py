@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from asdsweep.data.clips import Clip
-from asdsweep.scoring.metrics import evaluate
-from asdsweep.scoring.ranking import mean_mauc
+from asdsweep.selection.metrics import evaluate
+from asdsweep.selection.ranking import mean_mauc
 
 
 def clips(ids, labels):

@@ -3,10 +3,11 @@ import sys
 import numpy as np
 import pytest
 import torch
-from helpers import REPO, idcae, random_clips, shell
+from helpers import REPO, all_scores, idcae, random_clips, shell
 from sklearn.covariance import oas
 
-from asdsweep.scoring.distances import Mahalanobis, cross_fit
+from asdsweep.backends.base import cross_fit
+from asdsweep.backends.mahalanobis import Mahalanobis
 
 
 @pytest.mark.parametrize("frames", [3, 10])
@@ -14,7 +15,6 @@ def test_each_aggregation_equals_its_formula(frames):
     train, test = random_clips(clips=30), random_clips(clips=6, seed=1)
     model = idcae(frames=frames).build(16, 3).eval()
     model.scaler.fit(train)
-    model.calibrate(train)
     everything = np.concatenate(train.clips())
 
     def residual(clip, id):
@@ -28,7 +28,7 @@ def test_each_aggregation_equals_its_formula(frames):
     )
     centres = np.array([means[train.ids == id].mean(axis=0) for id in range(3)])
     precision = np.linalg.inv(oas(means - centres[train.ids], assume_centered=True)[0])
-    scores = model.score(test)
+    scores = all_scores(idcae(), model, train, test)
     for row, (clip, id) in enumerate(zip(test.clips(), test.ids, strict=True)):
         r = residual(clip, id)
         gap = r.mean(axis=0) - centres[id]
@@ -48,13 +48,13 @@ def test_each_aggregation_equals_its_formula(frames):
 def test_cross_fitted_scores_look_like_those_of_new_clips():
     generator = torch.Generator().manual_seed(0)
     vectors = torch.randn(2200, 96, generator=generator) @ torch.randn(96, 96, generator=generator)
-    ids, distance = torch.arange(2200) % 2, Mahalanobis(96, 2)
-    crossed = cross_fit(distance, vectors[:200], ids[:200]).mean()
+    ids, backend = torch.arange(2200) % 2, Mahalanobis()
+    state, crossed = cross_fit(backend, vectors[:200], ids[:200])
     fitted, new = (
-        distance(vectors[:200], ids[:200]).mean(),
-        distance(vectors[200:], ids[200:]).mean(),
+        backend.score(state, vectors[:200], ids[:200]).mean(),
+        backend.score(state, vectors[200:], ids[200:]).mean(),
     )
-    assert crossed.item() == pytest.approx(new.item(), rel=0.06)
+    assert crossed.mean().item() == pytest.approx(new.item(), rel=0.06)
     assert fitted < 0.85 * new
 
 
@@ -64,7 +64,8 @@ def test_a_constant_band_and_a_lone_clip_give_finite_scores():
     model = idcae().build(16, 3)
     model.scaler.fit(clips)
     assert model.scaler.std[0] == 1
-    for scores in (model.calibrate(clips), model.score(random_clips(seed=1))):
+    for new in (None, random_clips(seed=1)):
+        scores = all_scores(idcae(), model, clips, new)
         assert all(values.isfinite().all() for values in scores.values())
 
 
@@ -73,13 +74,13 @@ def test_memory_does_not_grow_with_the_clips_scored():
     code = """
 import resource, torch
 from helpers import idcae
-from asdsweep.data.spectrograms import Spectrograms
+from asdsweep.features.frames import Frames
 from asdsweep.training.hardware import tune_memory
 tune_memory()
 model = idcae(encoder=(4,), decoder=(4,)).build(128, 1)
-clip = Spectrograms.of([torch.randn(340, 128)], torch.zeros(1).long(), 1)
+clip = Frames.of([torch.randn(340, 128)], torch.zeros(1).long(), 1)
 for count in (20, 600):
-    model.score(clip.take(torch.zeros(count).long()))
+    model.describe_all(clip.take(torch.zeros(count).long()))
     print(int(open("/proc/self/statm").read().split()[1]) * resource.getpagesize())
 """
     few, many = map(int, shell("-c", code, cwd=REPO / "tests").split())

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from asdsweep.data.clips import Clip, ClipTable
-from asdsweep.ensemble.search import Evidence, choose_greedily, choose_top, simplex
-from asdsweep.scoring.calibration import standard_scale
+from asdsweep.selection.scales import standard_scale
+from asdsweep.selection.search import Evidence, choose_greedily, choose_top, simplex
 
 
 def evidence(scores, anomalous, runs=None):

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from asdsweep import Alarm, AlarmRule
-from asdsweep.scoring.thresholds import Thresholds
+from asdsweep.selection.thresholds import Thresholds
 
 
 @given(st.integers(0, 300), st.integers(1, 99))

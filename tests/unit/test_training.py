@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import pytest
 import torch
-from helpers import idcae, random_clips
+from helpers import all_scores, idcae, random_clips
 from torch import nn
 
-from asdsweep.models.gaussian import Gaussian
-from asdsweep.models.wavenet import WaveNet
+from asdsweep.frontends.gaussian import Gaussian
+from asdsweep.frontends.wavenet import WaveNet
+from asdsweep.training.execution import Execution
 from asdsweep.training.fit import fit
-from asdsweep.training.hardware import Execution, has_compiler
+from asdsweep.training.hardware import has_compiler
 from asdsweep.training.sampler import Sampler, split_validation
 
 CPU = Execution()
@@ -69,7 +70,7 @@ class PlainIdcae(nn.Module):
 
 def train_plainly(settings, clips, seed):
     torch.manual_seed(seed)
-    plain = PlainIdcae(settings.network(clips.mels, 3, 1))
+    plain = PlainIdcae(settings.network(clips.width, 3, 1))
     frames = (clips.frames - clips.frames.mean(0)) / clips.frames.std(0, correction=0)
     adam = torch.optim.Adam(plain.parameters(), eps=1e-7)
     schedule = torch.optim.lr_scheduler.StepLR(adam, settings.decay_every, settings.decay)
@@ -101,7 +102,7 @@ def test_a_member_equals_a_plain_model_trained_alone(execution):
         assert fitted.state.losses == pytest.approx(curve, rel=2e-4)
         windows = torch.stack([frames[start : start + 10].flatten() for start in range(21)])
         expected = (plain(windows, torch.zeros(21, dtype=torch.long)) - windows).abs().mean()
-        score = fitted.model.score(clips.to(execution.device))["mae"][0]
+        score = fitted.model.describe_all(clips.to(execution.device))[0]["mae"][0]
         assert score.item() == pytest.approx(expected.item(), rel=1e-3)
 
 
@@ -141,7 +142,7 @@ def test_diverging_after_a_pause_gives_no_healthy_model():
     (paused,) = fit([settings.briefly(1)], clips, 0, CPU)
     assert paused.state.kept
     (fitted,) = fit([replace(settings, C=3e38)], clips, 0, CPU, states=[paused.state])
-    assert fitted.model.score(clips)["mse"].isnan().all()
+    assert fitted.model.describe_all(clips)[0]["mse"].isnan().all()
 
 
 def test_early_stopping_keeps_the_best_epoch():
@@ -216,9 +217,9 @@ def test_a_wavenet_trains_on_a_gpu_as_on_a_cpu(compile):
     assert found.state.validation_losses == pytest.approx(
         expected.state.validation_losses, rel=1e-3
     )
-    scores = found.model.score(clips.to("cuda"))
+    scores = found.model.describe_all(clips.to("cuda"))
     torch.testing.assert_close(
-        scores, expected.model.score(clips), rtol=0.02, atol=0, check_device=False
+        scores, expected.model.describe_all(clips), rtol=0.02, atol=0, check_device=False
     )
 
 
@@ -226,9 +227,10 @@ def test_a_wavenet_trains_on_a_gpu_as_on_a_cpu(compile):
 @pytest.mark.parametrize("pooling", ["mean", "rank", "modulation"])
 def test_a_gaussian_scores_on_a_gpu_as_on_a_cpu(pooling):
     def scores(device):
-        model = Gaussian(name="gaussian", pooling=pooling, rank_decay=0.9).build(16, 3).to(device)
+        settings = Gaussian(name="gaussian", pooling=pooling, rank_decay=0.9)
+        model = settings.build(16, 3).to(device)
         train, new = random_clips(30).to(device), random_clips(seed=1).to(device)
-        return model.calibrate(train), model.score(new)
+        return all_scores(settings, model, train), all_scores(settings, model, train, new)
 
     torch.testing.assert_close(
         scores("cuda"), scores("cpu"), rtol=1e-3, atol=1e-3, check_device=False

@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from asdsweep.models.wavenet import Stack, WaveNet
+from asdsweep.frontends.wavenet import Stack, WaveNet
 
 
 def settings(**changes):

@@ -3,7 +3,8 @@
 defaults:
   - submitit_slurm
 
-submitit_folder: ${hydra.sweep.dir}/slurm
+submitit_folder: "" # for the logs; empty is jobs/slurm in `out`
+name: asdsweep
 array_parallelism: 16
 cpus_per_task: 1
 mem_gb: 4

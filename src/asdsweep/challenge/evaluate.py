@@ -1,7 +1,6 @@
-"""The `evaluate` command: measure anybody's score files."""
+"""Measure anybody's score files."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,13 +12,14 @@ from asdsweep.challenge.labels import LIST, Labels, read_list
 from asdsweep.challenge.score_files import find_score_files
 from asdsweep.data.official import DCASE_2020
 from asdsweep.errors import UserError, require
-from asdsweep.scoring.metrics import Metrics, evaluate, harmonic_score
-from asdsweep.terminal import count, say, short, table
-
-_TERMS = {"2020": 0, "2021": 4, "2022": 3}  # that each section adds to the official score
+from asdsweep.selection.metrics import Metrics, evaluate
+from asdsweep.words import short
 
 
-def evaluate_folder(folder: Path, labels_path: Path | None, csv: Path | None) -> None:
+def evaluate_folder(
+    folder: Path, labels_path: Path | None, csv: Path | None
+) -> tuple[dict[str, Metrics], list[str]]:
+    """Each machine's metrics, and notes on what they leave out."""
     files = find_score_files(folder)
     nearby = [path for path in (folder / LIST, folder.parent / LIST) if path.exists()]
     source = labels_path or next(iter(nearby), None)
@@ -36,16 +36,13 @@ def evaluate_folder(folder: Path, labels_path: Path | None, csv: Path | None) ->
     notes = _left_out(joined, measured, labels)
     require(measured, "\n".join(["no ID has both normal and anomalous clips.", *notes]))
     if lacking := _without_domains(joined, measured):
-        measured = {name: replace(each, official_terms={}) for name, each in measured.items()}
         notes.append(
             f"No official score, for want of clips of both domains: {_names(lacking)}. "
             "From 2022, the evaluator's ground_truth_domain folder tells the domains."
         )
-    _print(measured)
-    for note in notes + _short_of_official(joined):
-        say(note)
     if csv:
         write_result(csv, measured)
+    return measured, notes + _short_of_official(joined)
 
 
 def _refuse_to_replace(csv: Path, inputs: list[Path], labels: Path | None) -> None:
@@ -88,9 +85,11 @@ def _without_domains(joined: Joined, measured: dict[str, Metrics]) -> list[tuple
     """The sections that lack a term of the official score, which would be another number then."""
     lacking = []
     for machine, metrics in measured.items():
-        expected = _TERMS[str(next(iter(joined.scores[machine])).edition)]
-        for id in metrics.by_id:
-            if sum(term.startswith(f"section {id} ") for term in metrics.official_terms) < expected:
+        scores = joined.scores[machine]
+        for id in () if metrics.official_terms else metrics.by_id:
+            clips = [clip for clip in scores if clip.id == id]
+            alone = evaluate(np.array([scores[clip] for clip in clips]), clips)
+            if clips[0].edition != "2020" and alone and not alone.official_terms:
                 lacking.append((machine, id))
     return lacking
 
@@ -111,21 +110,3 @@ def _short_of_official(joined: Joined) -> list[str]:
 
 def _names(ids: Iterable[tuple[str, str]]) -> str:
     return ", ".join(f"{machine} {id}" for machine, id in sorted(ids))
-
-
-def _print(machines: dict[str, Metrics]) -> None:
-    rows = []
-    for machine, metrics in machines.items():
-        rows += [(machine, id, *figures) for id, figures in metrics.by_id.items()]
-        rows += [(machine, "Average", metrics.auc, metrics.pauc)]
-    auc, pauc = np.mean([(metrics.auc, metrics.pauc) for metrics in machines.values()], axis=0)
-    rows.append(("all", "Average", auc, pauc))
-    cells = [(machine, id, f"{auc:.6f}", f"{pauc:.6f}") for machine, id, auc, pauc in rows]
-    table(
-        f"Scores of {count(len(machines), 'machine')}",
-        ["machine", "ID", "AUC", "pAUC"],
-        cells,
-        text=2,
-    )
-    if (official := harmonic_score(machines.values())) is not None:
-        say(f"Official score (harmonic mean): {official:.6f}")

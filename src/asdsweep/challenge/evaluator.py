@@ -7,7 +7,7 @@ from asdsweep.challenge.labels import Label, Labels
 from asdsweep.challenge.rows import clip_rows, flag, read_rows
 from asdsweep.data.dcase_names import parse_name
 from asdsweep.errors import UserError, require
-from asdsweep.terminal import short
+from asdsweep.words import short
 
 _PREFIX = "ground_truth_"
 _DATA, _DOMAIN, _ATTRIBUTES = (f"{_PREFIX}{part}" for part in ("data", "domain", "attributes"))

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from asdsweep.data.clips import Clip, ClipTable
-from asdsweep.scoring.metrics import Metrics, harmonic_score
-from asdsweep.workspace.exports import write_csv
+from asdsweep.selection.metrics import Metrics, harmonic_score
+from asdsweep.workspace.exports import file_name, write_csv
 
 SCORES, DECISIONS = "anomaly_score", "decision_result"
 
@@ -18,7 +18,9 @@ def write_per_id(folder: Path, kind: str, table: ClipTable, values: np.ndarray) 
     files = defaultdict(list)
     for row in table.rows("test"):
         clip = table.clips[row]
-        files[folder / f"{kind}_{clip.machine}_{_part(clip)}.csv"].append((clip.name, values[row]))
+        files[folder / file_name(f"{kind}_{clip.machine}_{_part(clip)}.csv")].append(
+            (clip.name, values[row])
+        )
     for path, rows in files.items():
         write_csv(path, rows)
     return list(files)

@@ -7,7 +7,7 @@ from asdsweep.challenge.score_files import ScoreFile, read_scores
 from asdsweep.data.clips import Clip
 from asdsweep.data.dcase_names import parse_name
 from asdsweep.errors import UserError, require
-from asdsweep.terminal import count, short
+from asdsweep.words import count, short
 
 
 @dataclass

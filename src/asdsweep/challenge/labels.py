@@ -7,7 +7,7 @@ from asdsweep.challenge.rows import file_name, flag, read_rows
 from asdsweep.data.clips import Edition
 from asdsweep.data.dcase_names import Name, parse_name
 from asdsweep.errors import UserError, require
-from asdsweep.terminal import short
+from asdsweep.words import short
 
 LIST = "eval_data_list.csv"
 

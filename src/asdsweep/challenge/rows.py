@@ -1,37 +1,23 @@
 """Read small tables as people and spreadsheets save them."""
 
-import csv
-import io
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from asdsweep.data.dcase_names import parse_name
+from asdsweep.data.table_cells import read_lines
+from asdsweep.data.table_numbers import number
 from asdsweep.errors import UserError, require
-from asdsweep.terminal import short
-
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+from asdsweep.words import short
 
 Row = tuple[str, list[str]]  # where it stands, and its cells
 
 
 def read_rows(path: Path) -> Iterator[Row]:
     """Each row that isn't blank, without its empty cells, and where it stands."""
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise UserError(f"{short(path)} is not UTF-8 text. Save it as CSV in UTF-8.") from error
-    # Commas come last, since they may be decimal commas.
-    delimiter = next(
-        (d for d in "\t;" if 2 * text.count(d) >= text.count(".wav") and d in text), ","
-    )
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    try:
-        for row in reader:
-            if cells := [cell.strip() for cell in row if cell.strip()]:
-                yield f"{short(path)}, line {reader.line_num}", cells
-    except csv.Error as error:
-        raise UserError(f"{short(path)}, line {reader.line_num}: {error}.") from error
+    _, lines = read_lines(path)
+    for line, row in lines:
+        yield f"{short(path)}, line {line}", [cell.strip() for cell in row if cell.strip()]
 
 
 def clip_rows(rows: Iterable[Row]) -> dict[str, Row]:
@@ -52,12 +38,6 @@ def clip_rows(rows: Iterable[Row]) -> dict[str, Row]:
 
 def file_name(cell: str) -> str:
     return re.split(r"[/\\]", cell)[-1]
-
-
-def number(cell: str) -> float | None:
-    """With a decimal point or a decimal comma. None if the cell is no number."""
-    cell = cell.replace("\N{MINUS SIGN}", "-")
-    return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
 
 
 def flag(cell: str) -> bool | None:

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from asdsweep.challenge.files import SCORES
-from asdsweep.challenge.rows import Row, clip_rows, file_name, number, read_rows
+from asdsweep.challenge.rows import Row, clip_rows, file_name, read_rows
 from asdsweep.data.clips import Edition
 from asdsweep.data.dcase_names import parse_name
+from asdsweep.data.table_numbers import number
 from asdsweep.errors import UserError, require
-from asdsweep.terminal import short
+from asdsweep.words import short
 
 _NAME = re.compile(
     rf"{SCORES}_(?:DCASE(?P<year>\d{{4}})T2)?(?P<machine>.+?)_"

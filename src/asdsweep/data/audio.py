@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
+from typing import Literal
 
 import av
 import numpy as np
@@ -24,6 +25,10 @@ _OPTIONS = {
 _BLOCK = 1 << 20  # values that are decoded at a time
 _TOLERANCE = 0.2  # seconds, by which a codec's padding may change a length
 _CUT_OFF = "is cut off: it ends before its header says."
+_UNOPENED: dict[Length | None, str] = {
+    "cut off": _CUT_OFF,
+    "unstated": "is not readable audio: its header lacks the length. Pipe it as WAV or FLAC.",
+}
 
 
 class Recording:
@@ -35,6 +40,7 @@ class Recording:
         self._stream = container.streams.audio[0]
         require(self._stream.codec_context, "is not readable audio: its codec is unknown.")
         self._stream.codec_context.thread_count = 1
+        self._lost: Literal["middle", "end"] | None = None  # where a packet didn't decode
         self._frames = self._decode()
         self._first = next(self._frames, None)
         if self._first is None:
@@ -64,43 +70,53 @@ class Recording:
         self._check_length(heard / self.rate)
 
     def _decode(self) -> Iterator[av.AudioFrame]:
-        self._broken = self._broken_before_sound = False
         try:
             for packet in self._container.demux(self._stream):
                 try:
                     frames = packet.decode()
                 except av.FFmpegError:
-                    self._broken = True
+                    self._lost = self._lost or "end"
                     continue
-                self._broken_before_sound |= self._broken and bool(frames)
+                if self._lost and frames:
+                    self._lost = "middle"
                 yield from frames
         except av.FFmpegError:
-            self._broken = self._broken_before_sound = True
+            self._lost = "middle"
 
     def _check_length(self, seconds: float) -> None:
-        kind, stated = self._container.format.name, self._stated_seconds()
+        kind, length, stated = self._container.format.name, self._length, self._stated_seconds()
         heard = f"{seconds:,.1f} s"
-        # Between an MP3's frames lie tags, and a WAV may end in half a sample.
+        require(length != "cut off" and seconds > stated - _TOLERANCE, _CUT_OFF)
+        if kind != "mp3":  # which has tags between its frames
+            require(self._lost != "middle", "is damaged: part of it doesn't decode.")
+            # Where the bytes were checked, the last may be half a sample.
+            require(length or not self._lost, "is cut off: its end doesn't decode.")
         require(
-            kind == "mp3" or not self._broken_before_sound,
-            "is damaged: part of it doesn't decode.",
+            length != "joined",
+            f"is several files joined, and only the first {heard} can be read. Use them apart.",
         )
-        require(self._length != "cut off" and seconds > stated - _TOLERANCE, _CUT_OFF)
-        require(kind == "mp3" or self._length or not self._broken, "is cut off: its end is lost.")
         require(
-            kind == "wav" or self._length != "too short",
+            len(self._container.streams.audio) == 1,
+            "has several sound tracks, and only the first was read. Save each as its own file.",
+        )
+        require(
+            kind == "wav" or length != "too short",
             f"holds more sound than the {heard} that its header says, and only those can be read.",
         )
-        if self._length == "too short" or 0 < stated < seconds - _TOLERANCE:
+        if length == "too short" or 0 < stated < seconds - _TOLERANCE:
             self.oddity = f"is longer than its header says. All {heard} were read."
-        elif self._length == "counts the header":
+        elif length == "counts the header":
             self.oddity = f"is a few bytes shorter than its header says. All {heard} were read."
 
     def _stated_seconds(self) -> float:
         """0 where the header doesn't say, or `stated_length` has compared it already."""
         kind, stream = self._container.format.name, self._stream
         # Without a header FFmpeg guesses from the size. An MP3's header also sets its start.
-        if self._length or kind in ("aac", "amr") or (kind == "mp3" and not stream.start_time):
+        if (
+            self._length
+            or kind in ("aac", "amr", "asf")
+            or (kind == "mp3" and not stream.start_time)
+        ):
             return 0
         if stream.duration and stream.time_base:
             return float(stream.duration * stream.time_base)
@@ -116,7 +132,7 @@ def open_audio(path: Path) -> Iterator[Recording]:
         to_the_end = {"ignore_length": "1"} if length in ("unstated", "too short") else {}
         container = av.open(f"file:{path}", options=_OPTIONS | to_the_end)
     except av.FFmpegError as error:
-        raise UserError(_CUT_OFF if length == "cut off" else "is not readable audio.") from error
+        raise UserError(_UNOPENED.get(length, "is not readable audio.")) from error
     except OSError as error:
         raise UserError(f"can't be read: {error.strerror}.") from error
     with container:

@@ -1,5 +1,6 @@
 """The table of clips that stands behind every layout."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -30,7 +31,8 @@ class Clip:
     edition: Edition | None = None
     digest: str = ""  # of the file's bytes, and of the stretch where the clip is cut from it
     start: float | None = None  # seconds into a long recording; None for a whole file
-    seconds: float | None = None  # None for a precomputed log-mel
+    seconds: float | None = None  # None for a precomputed log-mel, or a vector
+    recording: str | None = None  # where a table names the one that it is from
     offset: float = 0  # a constant in its samples, which is taken out
 
     @property
@@ -46,19 +48,26 @@ class Clip:
     @property
     def event(self) -> str:
         """The same for all clips of one fault's recording, which no fold or third may part."""
+        if self.recording:
+            return self.origin
         return self.file_digest if self.anomalous else self.digest
+
+    @property
+    def origin(self) -> str:
+        """The recording that it is, or is part of."""
+        return f"{self.id}/{self.recording}" if self.recording else self.path
 
     @property
     def file_digest(self) -> str:
         return self.digest.partition("@")[0]
 
 
-def in_order(clip: Clip) -> tuple[str, str, str, float]:
-    return clip.id, PurePath(clip.path).stem, clip.path, clip.start or 0
+def in_order(clip: Clip) -> tuple[str, str, str, str, float]:
+    return clip.id, clip.recording or "", PurePath(clip.path).stem, clip.path, clip.start or 0
 
 
 def enough_faults(clips: Iterable[Clip]) -> bool:
-    return len({clip.path for clip in clips if clip.anomalous}) >= MIN_FAULTS
+    return len({clip.event or clip.path for clip in clips if clip.anomalous}) >= MIN_FAULTS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,12 +79,15 @@ class ClipTable:
     machine: str
     clips: tuple[Clip, ...]
     typical: dict[str, Signal] = field(default_factory=dict)  # each ID's signal, where it is audio
+    unjudged_faults: int = 0  # recordings of faults that were left out for a bad signal
+    columns: tuple[str, ...] = ()  # where its clips are a table's vectors
 
     @cached_property
     def key(self) -> str:
         """Changes with any clip's contents, name, label or split, but not with its folder."""
         rows = [(c.id, c.name, c.split, c.anomalous, c.domain, c.digest) for c in self.clips]
-        return fingerprint(self.machine, rows)
+        recordings = [clip.origin for clip in self.clips if clip.recording]
+        return fingerprint(self.machine, rows, *recordings, *self.columns)
 
     @cached_property
     def training_key(self) -> str:
@@ -125,7 +137,11 @@ class ClipTable:
         """
         train = self.rows("train") if cross_fitted else self.rows()
         others = np.bincount(self.id_index[train], minlength=len(self.ids)) >= MIN_CROSS_FITTED
-        whole = [r for r in train if self.clips[r].start is None and others[self.id_index[r]]]
+        parts = Counter(clip.origin for clip in self.clips)
+        alone = [
+            r for r in train if self.clips[r].start is None and parts[self.clips[r].origin] == 1
+        ]
+        whole = [row for row in alone if others[self.id_index[row]]]
         return np.union1d(self.rows("holdout"), whole).astype(int)
 
     def rows(self, *splits: Split) -> np.ndarray:

@@ -1,5 +1,6 @@
 """DCASE 2020 Task 2 from Zenodo, or from zips and folders that are already there."""
 
+import logging
 import os
 import zipfile
 from collections.abc import Sequence
@@ -14,11 +15,13 @@ from asdsweep.data.clips import Clip
 from asdsweep.data.dcase_names import dcase_clip
 from asdsweep.data.official import DCASE_2020
 from asdsweep.data.scan import scan
-from asdsweep.data.source import Source
+from asdsweep.data.source import Listing, Source
 from asdsweep.errors import UserError, require
-from asdsweep.terminal import say, short
+from asdsweep.words import short
 from asdsweep.workspace.files import staged
 from asdsweep.workspace.out import Workspace
+
+_log = logging.getLogger(__name__)
 
 LICENCE = "DCASE 2020 Task 2 (ToyADMOS and MIMII) is licensed under CC BY-NC-SA 4.0."
 RECORDS = {"dev_data": 3678171, "eval_data_train": 3727685, "eval_data_test": 3841772}
@@ -58,16 +61,16 @@ class Dcase2020(Source):
     def _sets(self) -> list[str]:
         return list(RECORDS)[: 3 if self.evaluation else 2 if self.additional else 1]
 
-    def folders(self, machines: Sequence[str], out: Workspace) -> list[Path]:
+    def listing(self, machines: Sequence[str], out: Workspace) -> Listing:
         self.require_known(machines, list(DCASE_2020))
         root = Path(os.path.abspath(os.path.expanduser(self.root)))
         wanted = [(part, machine) for machine in machines or DCASE_2020 for part in self._sets]
         if _lacking(root, wanted, out):
-            say(LICENCE)
+            _log.warning(LICENCE)
             with FileLock(root / ".lock"):
                 for part, machine in _lacking(root, wanted, out):
                     self._fetch(root, part, machine)
-        return [root]
+        return self.in_folders([root], out)
 
     def choose(self, clips: list[Clip]) -> list[Clip]:
         return [clip for clip in clips if _set_of(clip) in self._sets]
@@ -93,7 +96,7 @@ class Dcase2020(Source):
                     f"downloading {archive.name} failed: {str(error).rstrip('.')}.\n"
                     f"Run the command again, or put that file in {short(root)} yourself."
                 ) from error
-        say(f"Unzipping {archive.name}")
+        _log.info(f"Unzipping {archive.name}")
         with staged(root / name) as scratch, zipfile.ZipFile(archive) as opened:
             opened.extractall(scratch)
 

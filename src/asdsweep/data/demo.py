@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 import soundfile
 
-from asdsweep.data.source import Source
+from asdsweep.data.source import Listing, Source
 from asdsweep.errors import require, require_positive
 from asdsweep.workspace.files import file_digest, fingerprint, remove, staged
 from asdsweep.workspace.out import Workspace
@@ -38,7 +38,7 @@ class Demo(Source):
     def name(self) -> str:
         return "demo"
 
-    def folders(self, machines: Sequence[str], out: Workspace) -> list[Path]:
+    def listing(self, machines: Sequence[str], out: Workspace) -> Listing:
         sizes = self.ids, self.additional_ids, self.train_clips, self.test_clips
         root, listing = out.demo(fingerprint(sizes)[:6])
         with out.lock("demo"):
@@ -47,7 +47,7 @@ class Demo(Source):
                 with staged(root) as scratch:
                     self.write(scratch)
                 write_record(listing, _digests(root))
-        return [root]
+        return self.in_folders([root], out)
 
     def write(self, root: Path) -> None:
         parts = [

@@ -23,7 +23,7 @@ _SPLITS: dict[str, Split] = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["test", "testing", "val", "valid", "validation"], "test"),
 }
-_UNLABELLED = {"unknown", "unlabelled", "unlabeled"}
+_UNLABELLED = {"new", "unknown", "unlabelled", "unlabeled"}
 _YEAR = r"(19|20)\d\d"
 _DATE = re.compile(
     rf"({_YEAR}[-_.]?[01]\d[-_.]?[0-3]\d([-_T ][\d:._-]+Z?)?|{_YEAR}[-_.][01]\d"
@@ -52,6 +52,11 @@ class Patterns:
             not (normal and faulty),
             f"'{name}' fits both data.normal and data.anomaly. Narrow one of them.",
         )
+        exact = any(pattern.strip("/").casefold() == name.casefold() for pattern in self.normal)
+        require(
+            exact or not (normal and (common_label(name) or sounds_like_a_fault(name))),
+            f"data.normal also fits '{name}', which is named like a fault. Narrow the pattern.",
+        )
         return faulty if normal or faulty else None
 
 
@@ -68,6 +73,10 @@ def sounds_like_a_fault(name: str) -> bool:
     return bool(_SUSPECT.search(name))
 
 
+def sounds_normal(name: str) -> bool:
+    return any(_NORMAL.fullmatch(word) for word in re.findall("[a-z]+", name.lower()))
+
+
 def split_of(folder: str) -> Split | None:
     return _SPLITS.get(folder.lower())
 
@@ -76,17 +85,13 @@ def says_unlabelled(folder: str) -> bool:
     return folder.lower() in _UNLABELLED
 
 
-def says_when(folder: str) -> bool:
-    return bool(_TIME_OF_WEEK.fullmatch(folder.lower()))
-
-
 def without_dates(folders: Sequence[str]) -> list[str]:
-    """Leave out names such as 2026-03-02 and 2026/03/02, with the hours that follow them."""
+    """Leave out names such as monday, 2026-03-02 and 2026/03/02, with any hours after them."""
     kept, dated = [], False
     for folder, following in zip(folders, [*folders[1:], ""], strict=False):
         year = re.fullmatch(_YEAR, folder) and re.fullmatch(r"0?[1-9]|1[0-2]", following)
         dated = bool(year or _DATE.fullmatch(folder) or (dated and re.fullmatch(r"\d\d?", folder)))
-        if not dated:
+        if not (dated or _TIME_OF_WEEK.fullmatch(folder.lower())):
             kept.append(folder)
     return kept
 

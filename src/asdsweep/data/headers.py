@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, Literal
 
-Length = Literal["right", "unstated", "too short", "counts the header", "cut off"]
+Length = Literal["right", "unstated", "too short", "counts the header", "cut off", "joined"]
 
 # Recorders that can't know the length state about the largest that fits.
 _LARGEST = (0x7F000000, 2**31, 2**32, 2**63, 2**64)
@@ -54,7 +54,9 @@ _CONTAINERS = {
 def stated_length(path: Path) -> Length | None:
     """None for a container whose bytes don't tell, so that only decoding can."""
     with path.open("rb") as file:
-        magic, end = file.read(4), file.seek(0, os.SEEK_END)
+        magic, second, end = file.read(4), file.read(4), file.seek(0, os.SEEK_END)
+        if second == b"ftyp":
+            return _in_boxes(file, end)
         if magic == b"OggS":
             return "right" if _ends_its_stream(file, end) else "cut off"
         return _in_chunks(file, end, _CONTAINERS[magic]) if magic in _CONTAINERS else None
@@ -75,8 +77,8 @@ def _in_chunks(file: BinaryIO, end: int, chunks: _Chunks) -> Length | None:
 
 
 def _compare(file: BinaryIO, end: int, chunks: _Chunks, start: int, size: int) -> Length:
-    if start + size <= end and _holds_no_sound(file, start + size, end, chunks):
-        return "right"
+    if start + size <= end and (length := _by_the_rest(file, start + size, end, chunks)):
+        return length
     if not size or any(abs(size - largest) <= 1 << 16 for largest in _LARGEST):
         return "unstated"
     if start + size < end:
@@ -84,20 +86,39 @@ def _compare(file: BinaryIO, end: int, chunks: _Chunks, start: int, size: int) -
     return "counts the header" if size <= end else "cut off"
 
 
-def _holds_no_sound(file: BinaryIO, place: int, end: int, chunks: _Chunks) -> bool:
-    """Whether the rest of the file is other chunks, tags or zeros."""
+def _by_the_rest(file: BinaryIO, place: int, end: int, chunks: _Chunks) -> Length | None:
+    """None unless what follows the sound is other chunks, tags, zeros or another file."""
     for start in (chunks.after(0, place), place):  # some writers don't pad
         for _ in range(_MOST_CHUNKS):
             if end - start <= _SLACK:
-                return True
+                return "right"
             name, contents, size = chunks.read(file, start)
             if name.startswith(_TAGS):
-                return True
+                return "right"
+            if name in _CONTAINERS:
+                return "joined"
             if not (name.isascii() and name.decode().isprintable()) or contents + size > end:
                 break
             start = chunks.after(contents, size)
     file.seek(place)
-    return not any(block.strip(b"\0") for block in iter(lambda: file.read(1 << 16), b""))
+    blocks = iter(lambda: file.read(1 << 16), b"")
+    return None if any(block.strip(b"\0") for block in blocks) else "right"
+
+
+def _in_boxes(file: BinaryIO, end: int) -> Length | None:
+    """An MP4 is boxes, each a size and a name. The first is named ftyp."""
+    place = 0
+    while end - place > _SLACK:
+        file.seek(place)
+        size, name = int.from_bytes(file.read(4)), file.read(4)
+        size = int.from_bytes(file.read(8)) if size == 1 else size
+        if name == b"ftyp" and place:
+            return "joined"
+        if size < 8 or not name.isalnum():
+            break
+        if (place := place + size) > end:
+            return "cut off"
+    return None
 
 
 def _ends_its_stream(file: BinaryIO, end: int) -> bool:

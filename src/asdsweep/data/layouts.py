@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from asdsweep.data import folder_names as names
@@ -13,7 +13,7 @@ from asdsweep.data.folder_names import NUMBERED_ID, Patterns, as_text, says_unla
 from asdsweep.data.scan import Scan, scan
 from asdsweep.data.twins import part_twins
 from asdsweep.errors import UserError, require
-from asdsweep.terminal import short
+from asdsweep.words import short
 
 EXPECTED = """Expected one of these layouts:
   your own    PATH/{normal,anomaly}/*.wav, PATH/<unit>/{normal,anomaly}/*.wav or PATH/<unit>/*.wav
@@ -89,8 +89,13 @@ def _read(file: Path, root: Path, patterns: Patterns) -> _Path:
         own = patterns.label(folder)
         return names.common_label(folder) if own is None else own
 
-    top = root
-    while top.parent.name and (label_of(top.name) is not None or names.split_of(top.name)):
+    top, sorted_inside = (
+        root,
+        any(label_of(folder) is not None for folder in file.parent.parts[len(root.parts) :]),
+    )
+    while top.parent.name and (
+        names.split_of(top.name) or (label_of(top.name) is not None and not sorted_inside)
+    ):
         top = top.parent  # the root is itself normal/ or train/, so the unit lies above
     inside = names.without_dates(file.parent.parts[len(top.parts) :])
     marks = [(label_of(folder), names.split_of(folder)) for folder in inside]
@@ -102,6 +107,10 @@ def _read(file: Path, root: Path, patterns: Patterns) -> _Path:
         own is not None or len(labels) < 2,
         f"{short(file)} lies in a folder for normal clips and in one for faults. Move it.",
     )
+    require(
+        own is not False or True not in labels,
+        f"data.normal fits {short(file)}, which lies in a folder for faults. Narrow the pattern.",
+    )
     return _Path(
         file=file,
         top=top,
@@ -109,7 +118,7 @@ def _read(file: Path, root: Path, patterns: Patterns) -> _Path:
         below=tuple(
             folder
             for folder, mark in zip(inside[first:], marks[first:], strict=True)
-            if mark == (None, None) and not names.says_when(folder)
+            if mark == (None, None)
         ),
         split=next((split for _, split in reversed(marks) if split), None),
         label=own if own is not None else next(iter(labels), None),
@@ -125,17 +134,32 @@ def _place(paths: Sequence[_Path]) -> dict[Path, tuple[Clip, Folders]]:
         groups[path.above].append(path)
     placed = {}
     for above, group in groups.items():
+        group = _unit_first(group)
         depth = _unit_depth(group)
         # MVTec's way: beside train/good, each other folder in test/ is a kind of fault.
         kinds = any(path.split == "train" and path.label is False for path in group)
         for path in group:
             label, rest = path.label, path.below[depth:]
             if label is None and path.split == "test" and rest and not says_unlabelled(rest[0]):
-                require(kinds, f"can't tell whether {short(path.file)} is normal. {_SAY_WHICH}")
+                doubtful = not kinds or names.sounds_normal(rest[0])
+                require(
+                    not doubtful, f"can't tell whether {short(path.file)} is normal. {_SAY_WHICH}"
+                )
                 label = True
             unit = (*above, *path.below[:depth])
             placed[path.file] = _clip(path, unit, label), (*path.top.parent.parts, *unit)
     return placed
+
+
+def _unit_first(group: Sequence[_Path]) -> list[_Path]:
+    """Read anomaly/crack/left as anomaly/left/crack, where there is a normal/left."""
+    units = {path.below[0] for path in group if path.below and path.label is False}
+    return [
+        replace(path, below=tuple(sorted(path.below, key=lambda folder: folder not in units)))
+        if path.label
+        else path
+        for path in group
+    ]
 
 
 def _unit_depth(group: Sequence[_Path]) -> int:

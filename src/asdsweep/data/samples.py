@@ -83,3 +83,15 @@ def at_rate(samples: np.ndarray, rate: float, wanted: int) -> np.ndarray:
     padded = np.pad(samples, (margin, size - margin - len(samples)), mode="reflect")
     resampled = signal.resample(padded, int(size * ratio))
     return resampled[int(margin * ratio) :][: round(len(samples) * ratio)]
+
+
+def with_top(samples: np.ndarray, changes: np.ndarray) -> np.ndarray:
+    """`changes` are for bands of equal width: (2, bands), a gain and the variance of added noise.
+
+    What a filter has removed can't be made louder again, so steady noise takes its place.
+    """
+    spectrum = np.fft.rfft(np.r_[samples, samples[::-1]])  # mirrored, since the FFT wraps around
+    gain, variance = changes[:, np.arange(len(spectrum)) * changes.shape[1] // len(spectrum)]
+    noise = np.fft.rfft(np.random.RandomState(0).standard_normal(2 * len(samples)))
+    changed = np.fft.irfft(spectrum * gain + noise * np.sqrt(variance))
+    return changed[: len(samples)].astype(np.float32)

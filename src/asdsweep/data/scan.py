@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from asdsweep.errors import require
-from asdsweep.terminal import count, short
+from asdsweep.words import count, short
 
 SOUND = {
     *(".wav", ".wave", ".bwf", ".rf64", ".w64", ".aif", ".aiff", ".aifc", ".caf", ".au", ".snd"),

@@ -3,15 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
 from asdsweep.data.clips import Clip, in_order
-from asdsweep.data.signal import OTHER_CHANNEL_DB, Problem, Signal, problem, usual
+from asdsweep.data.signal import Signal, typical_of
+from asdsweep.data.signal_problems import OTHER_CHANNEL_DB, Problem, problem
 from asdsweep.errors import require
 
-Reason = Literal[Problem, "copy", "wide band", "odd"]
+Reason = Literal[Problem, "copy", "both labels", "wide band", "odd"]
 
 # With fewer clips nothing is usual. With more, one can't move a threshold or a covariance.
 _ODD_AMONG = range(8, 100)
@@ -24,20 +25,27 @@ class Screened:
     left_out: dict[Clip, Reason]
     typical: dict[str, Signal]  # by ID
 
+    @property
+    def unjudged_faults(self) -> int:
+        bad = (clip for clip, why in self.left_out.items() if why in get_args(Problem))
+        return len({clip.origin for clip in bad if clip.anomalous} - {c.origin for c in self.kept})
 
-def drop_copies(files: Sequence[Clip], sounds: Mapping[str, str]) -> tuple[list[Clip], list[Clip]]:
-    """Part the files into those to use and their copies. A normal file outranks a fault."""
-    seen: set[str] = set()
-    kept, copies = [], []
-    for file in sorted(files, key=lambda f: (f.split == "test", bool(f.anomalous), in_order(f))):
-        if file.anomalous is None:  # a challenge wants a score for every name
-            kept.append(file)
-        elif sounds[file.path] in seen:
-            copies.append(file)
+
+def drop_copies(
+    files: Sequence[Clip], sounds: Mapping[str, str]
+) -> tuple[list[Clip], dict[Clip, Reason]]:
+    """Part the files into those to use and their copies. A training file outranks a test file."""
+    twins = defaultdict(list)
+    for file in sorted(files, key=lambda file: (file.split == "test", in_order(file))):
+        if file.anomalous is not None:  # a challenge wants a score for every unlabelled name
+            twins[sounds[file.path]].append(file)
+    copies: dict[Clip, Reason] = {}
+    for same in twins.values():
+        if len({file.anomalous for file in same}) > 1:
+            copies |= dict.fromkeys(same, "both labels")
         else:
-            kept.append(file)
-            seen.add(sounds[file.path])
-    return kept, copies
+            copies |= dict.fromkeys(same[1:], "copy")
+    return [file for file in files if file not in copies], copies
 
 
 def require_right_channel(signals: Mapping[Clip, Signal | None]) -> None:
@@ -46,7 +54,7 @@ def require_right_channel(signals: Mapping[Clip, Signal | None]) -> None:
         if signal and clip.split != "test":
             by_id[clip.machine, clip.id].append(signal)
     for (machine, id), own in by_id.items():
-        typical = usual(own)
+        typical = typical_of(own)
         require(
             typical.louder_db <= OTHER_CHANNEL_DB,
             f"{machine} ID {id}: channel {typical.channel} is {typical.louder_db:.0f} dB quieter "
@@ -65,7 +73,7 @@ def screen(signals: Mapping[Clip, Signal | None], sample_rate: int, keep_odd: bo
     typical = {}
     for id, own in by_id.items():
         if heard := [s for clip, s in own.items() if clip.split != "test" and s.still < 1]:
-            typical[id] = usual(heard)
+            typical[id] = typical_of(heard)
         for clip, signal in own.items():
             if reason := _reason(clip, signal, typical.get(id), sample_rate):
                 left_out[clip] = reason
@@ -84,11 +92,11 @@ def _reason(clip: Clip, signal: Signal, typical: Signal | None, sample_rate: int
 
 
 def _odd(normals: Mapping[Clip, Signal]) -> Iterator[Clip]:
-    """Clips whose spectrum is like that of no two others. A sound heard three times is normal."""
+    """Clips whose spectrum is like that of no other. A sound that is heard twice is normal."""
     if len(normals) not in _ODD_AMONG:
         return
     spectra = np.array([signal.spectrum for signal in normals.values()])
-    apart = np.sort(np.abs(spectra[:, None] - spectra).max(axis=2), axis=1)[:, 2]
+    apart = np.sort(np.abs(spectra[:, None] - spectra).max(axis=2), axis=1)[:, 1]
     limit = max(_ODD_DB, _ODD_RATIO * float(np.median(apart)))
     for clip, decibels in zip(normals, apart, strict=True):
         if decibels > limit and clip.domain != "target":

@@ -1,29 +1,41 @@
 """Where a data set comes from, and how it becomes one table of clips per machine."""
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import ClassVar
+
+import numpy as np
 
 from asdsweep.data.clips import Clip, ClipTable
 from asdsweep.data.folder_names import Patterns, as_text
 from asdsweep.data.layouts import find_clips
-from asdsweep.data.scan import Scan, refuse_files
-from asdsweep.data.screen import Reason, drop_copies, require_right_channel, screen
+from asdsweep.data.scan import refuse_files
+from asdsweep.data.screen import Reason, Screened, drop_copies, require_right_channel, screen
 from asdsweep.data.splits import draw_splits
 from asdsweep.data.survey import Listening, Survey, survey
-from asdsweep.errors import UserError, require
+from asdsweep.errors import UserError, as_path, require
+from asdsweep.words import short
 from asdsweep.workspace.out import Workspace
+
+
+@dataclass(frozen=True, kw_only=True)
+class Listing:
+    """A data set's files or vectors, before any is read or split."""
+
+    clips: list[Clip]
+    notes: list[str]
+    columns: tuple[str, ...] = ()
+    vectors: dict[str, np.ndarray] = field(default_factory=dict)  # by digest
 
 
 @dataclass(frozen=True, kw_only=True)
 class Loaded:
     table: ClipTable
     left_out: dict[Clip, Reason]
-    oddities: dict[str, str]  # by path, for files that disagree with their headers
-    scans: list[Scan]
+    notes: list[str]
+    vectors: dict[str, np.ndarray]  # by digest, where the clips are a table's rows
     present: list[str]  # all the data set's machines
 
 
@@ -32,6 +44,9 @@ class Source(ABC):
     """The settings under `data`."""
 
     synthetic: ClassVar[bool] = False
+    # For messages.
+    to_mark_faults: ClassVar[str] = "If one holds faults, name it with data.anomaly=NAME."
+    to_add_normals: ClassVar[str] = "some (not silent, not copies)"
 
     holdout: float = 0.1
     test_share: float = 0.2
@@ -57,8 +72,13 @@ class Source(ABC):
     def name(self) -> str: ...
 
     @abstractmethod
-    def folders(self, machines: Sequence[str], out: Workspace) -> list[Path]:
-        """The folders that hold `machines` (none means all), made or fetched if need be."""
+    def listing(self, machines: Sequence[str], out: Workspace) -> Listing:
+        """What holds `machines` (none means all), made or fetched if need be."""
+
+    def in_folders(self, roots: Sequence[Path], out: Workspace) -> Listing:
+        patterns = Patterns(normal=_listed(self.normal), anomaly=_listed(self.anomaly))
+        clips, scans = find_clips(roots, out.root, patterns)
+        return Listing(clips=clips, notes=[found.note for found in scans if found.note])
 
     def choose(self, clips: list[Clip]) -> list[Clip]:
         """An additional set is the IDs that lack labelled test clips, where others have them."""
@@ -73,25 +93,41 @@ class Source(ABC):
         ]
 
     def load(self, machines: Sequence[str], out: Workspace, sample_rate: int) -> list[Loaded]:
-        patterns = Patterns(normal=_listed(self.normal), anomaly=_listed(self.anomaly))
-        files, scans = find_clips(self.folders(machines, out), out.root, patterns)
-        files = self.choose(files)
+        listing = self.listing(machines, out)
+        files = self.choose(listing.clips)
         present = sorted({file.machine for file in files})
         self.require_known(machines, present)
         files = [file for file in files if file.machine in (machines or present)]
         listening = Listening(
             channel=self.channel or 0, clip_seconds=self.clip_seconds, sample_rate=sample_rate
         )
-        surveys, problems = survey(files, listening, out)
+        surveys, problems = survey([] if listing.columns else files, listening, out)
         refuse_files(problems)
+        odd = [
+            f"{short(Path(path))} {each.oddity}" for path, each in surveys.items() if each.oddity
+        ]
         loaded = []
         for machine in machines or present:
             own = [file for file in files if file.machine == machine]
-            table, left_out = self._table(own, surveys, sample_rate)
-            oddities = {file.path: text for file in own if (text := surveys[file.path].oddity)}
+            screened = (
+                self._screened(own, surveys, sample_rate) if surveys else Screened(own, {}, {})
+            )
+            table = ClipTable(
+                data=self.name,
+                synthetic=self.synthetic,
+                machine=machine,
+                clips=self._split(own, screened.kept),
+                typical=screened.typical,
+                unjudged_faults=screened.unjudged_faults,
+                columns=listing.columns,
+            )
             loaded.append(
                 Loaded(
-                    table=table, left_out=left_out, oddities=oddities, scans=scans, present=present
+                    table=table,
+                    left_out=screened.left_out,
+                    notes=[*odd, *listing.notes],
+                    vectors=listing.vectors,
+                    present=present,
                 )
             )
         return loaded
@@ -103,32 +139,27 @@ class Source(ABC):
                 f"no machine '{machine}' in {self.name}. Found: {', '.join(found)}.",
             )
 
-    def _table(
+    def _screened(
         self, files: Sequence[Clip], surveys: Mapping[str, Survey], sample_rate: int
-    ) -> tuple[ClipTable, dict[Clip, Reason]]:
-        machine = files[0].machine
+    ) -> Screened:
         kept, copies = drop_copies(files, {file.path: surveys[file.path].sound for file in files})
         signals = {clip: s for file in kept for clip, s in surveys[file.path].clips(file)}
         if self.channel is None:
             require_right_channel(signals)
         screened = screen(signals, sample_rate, self.keep_odd)
-        drawn = draw_splits(screened.kept, self.test_share, self.holdout, self.split_seed)
+        return replace(screened, left_out=copies | screened.left_out)
+
+    def _split(self, files: Sequence[Clip], kept: Sequence[Clip]) -> tuple[Clip, ...]:
+        drawn = draw_splits(kept, self.test_share, self.holdout, self.split_seed)
         trained = {clip.id for clip in drawn if clip.split == "train"}
         for file in (file for file in files if file.id not in trained):
             evaluation = file.edition and file.anomalous is None
-            mend = "the additional training set" if evaluation else "some (not silent, not copies)"
+            mend = "the additional training set" if evaluation else self.to_add_normals
             raise UserError(
-                f"{machine} ID {file.id} has no normal training clips, so {file.path} can't be "
-                f"scored. Add {mend}, or move that ID away."
+                f"{file.machine} ID {file.id} has no normal training clips, so {file.path} can't "
+                f"be scored. Add {mend}, or move that ID away."
             )
-        table = ClipTable(
-            data=self.name,
-            synthetic=self.synthetic,
-            machine=machine,
-            clips=tuple(drawn),
-            typical=screened.typical,
-        )
-        return table, {**dict.fromkeys(copies, "copy"), **screened.left_out}
+        return tuple(drawn)
 
 
 def _listed(names: str | tuple[str, ...] | None) -> tuple[str, ...]:
@@ -147,9 +178,11 @@ class Folder(Source):
     def name(self) -> str:
         return "+".join(as_text(root.name) for root in self._roots)
 
-    def folders(self, machines: Sequence[str], out: Workspace) -> list[Path]:
-        return self._roots
+    def listing(self, machines: Sequence[str], out: Workspace) -> Listing:
+        for root in self._roots:
+            require(not root.is_file(), f"{short(root)} is a file. For a table, use data=table.")
+        return self.in_folders(self._roots, out)
 
     @property
     def _roots(self) -> list[Path]:
-        return [Path(os.path.abspath(os.path.expanduser(root))) for root in _listed(self.root)]
+        return [as_path(root, "a folder") for root in _listed(self.root)]

@@ -16,7 +16,7 @@ def draw_splits(clips: Sequence[Clip], test_share: float, holdout: float, seed: 
     spare: Split = "test" if enough_faults(drawn) else "holdout"
     normals = sorted((clip for clip in clips if clip.split != "test"), key=in_order)
     for _, group in groupby(normals, key=lambda clip: clip.id):
-        recordings = [list(pieces) for _, pieces in groupby(group, key=lambda clip: clip.path)]
+        recordings = [list(pieces) for _, pieces in groupby(group, key=lambda clip: clip.origin)]
         tested = test_share * all(pieces[0].split is None for pieces in recordings)
         if len(recordings) == 1:  # blocks of time, with one clip's gap between them
             drawn += _deal(
@@ -52,6 +52,10 @@ def _deal(
 
 def _shuffled(recordings: list[list[Clip]], seed: int) -> list[list[Clip]]:
     """By their names, so that a copy in another format splits alike. The longest comes last."""
-    ranked = sorted(recordings, key=lambda r: fingerprint(seed, r[0].id, PurePath(r[0].path).stem))
+    ranked = sorted(recordings, key=lambda r: fingerprint(seed, r[0].id, _name(r[0])))
     longest = max(reversed(ranked), key=len)
     return sorted(ranked, key=lambda recording: recording is longest)
+
+
+def _name(clip: Clip) -> str:
+    return clip.recording or PurePath(clip.path).stem

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from asdsweep.data.clips import Clip
-from asdsweep.data.folder_names import NUMBERED_ID, as_text, says_when, without_dates
+from asdsweep.data.folder_names import NUMBERED_ID, as_text, without_dates
 from asdsweep.errors import UserError
 
 _NOISE_LEVEL = re.compile(r"-?\d+_?dB")
@@ -23,7 +23,7 @@ def part_twins(placed: Sequence[tuple[Clip, Folders]]) -> list[Clip]:
     for clip, folders in placed:
         level = noise_level(folders) if len(levels[clip.machine]) > 1 else None
         clips.append(replace(clip, machine=f"{clip.machine}_{level}") if level else clip)
-        homes.append(tuple(name for name in without_dates(folders[:-1]) if not says_when(name)))
+        homes.append(tuple(without_dates(folders[:-1])))
     units = defaultdict(set)
     for clip, home in zip(clips, homes, strict=True):
         units[clip.machine, clip.id].add(home)

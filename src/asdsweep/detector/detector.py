@@ -1,26 +1,30 @@
 """The saved detector, for Python."""
 
+import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from warnings import warn
 
 import numpy as np
 
-from asdsweep.data.signal import Problem
+from asdsweep.data.signal_problems import Problem
 from asdsweep.detector.alarm import Alarm
-from asdsweep.detector.identify import identify, require_known
-from asdsweep.detector.manifest import MANIFEST, SAVE_AGAIN, Manifest
-from asdsweep.detector.pieces import Piece
+from asdsweep.detector.identify import require_known
+from asdsweep.detector.inputs import Input, inputs
+from asdsweep.detector.manifest import MANIFEST, Manifest
+from asdsweep.detector.pieces import Cutter, Piece
 from asdsweep.detector.scorer import Scorer
-from asdsweep.errors import UserError, number, require
-from asdsweep.scoring.thresholds import DEFAULT_RATE, Thresholds
-from asdsweep.terminal import short
-from asdsweep.workspace.records import Damaged, read_record
+from asdsweep.detector.stored import read_manifest
+from asdsweep.errors import UserError, as_path, number, require
+from asdsweep.selection.thresholds import DEFAULT_RATE, Thresholds
+from asdsweep.words import short
+from asdsweep.workspace.records import Damaged
 
-Recording = str | os.PathLike[str] | np.ndarray
+Recording = str | os.PathLike[str] | np.ndarray | Mapping[str, float]
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,17 +64,17 @@ class Detector:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Detector":
         """Open a detector's folder, such as `outputs/ensemble`."""
-        folder = _as_path(path, "a detector's folder")
+        folder = as_path(path, "a detector's folder")
         require(
             os.path.isfile(folder / MANIFEST),
             f"{short(folder)} is not a detector: it has no {MANIFEST}. "
             "`asdsweep ensemble` saves one in outputs/ensemble.",
         )
-        manifest = read_record(folder / MANIFEST, Manifest, SAVE_AGAIN)
+        manifest = read_manifest(folder)
         try:
             return cls(folder, manifest)
         except Damaged:
-            if read_record(folder / MANIFEST, Manifest, SAVE_AGAIN) == manifest:
+            if read_manifest(folder) == manifest:
                 raise
             return cls.load(folder)  # it was replaced while we read it
 
@@ -99,28 +103,33 @@ class Detector:
         """One prediction for a clip, or one for each piece of a long recording.
 
         `recording` is a path, or samples with their `sample_rate`, shaped (samples,) or
-        (samples, channels). `machine` and `id` are needed only where the path doesn't show them
-        and there are several. Raises UserError for a recording that can't be scored.
+        (samples, channels). For a table's path, the predictions follow its rows. A detector that
+        was trained on vectors also takes one vector, or a mapping from its columns to numbers.
+
+        `machine` and `id` are needed only where the path doesn't show them and there are several.
+        Raises UserError for a recording that can't be scored.
         """
-        named = isinstance(recording, str | bytes | os.PathLike)
-        path = _as_path(recording, "a recording") if named else None
         require(isinstance(alarm, Alarm | None), f"alarm={alarm!r} must be an Alarm.")
-        machine, id = identify(
-            self.manifest.machines, path, *(None if x is None else str(x) for x in (machine, id))
-        )
-        cutter = self.scorer(machine).cutter(id)
-        thresholds = self.thresholds(machine, false_alarm_rate)
-        if path:
-            pieces = cutter.file(path, lambda oddity: warn(f"{short(path)} {oddity}", stacklevel=2))
+        known, stated = self.manifest.machines, [x if x is None else str(x) for x in (machine, id)]
+        if isinstance(recording, str | bytes | os.PathLike):
+            given = inputs(as_path(recording, "a recording"), known)
         else:
-            require(sample_rate is not None, "samples need their sample_rate.")
-            pieces = cutter.samples(_as_array(recording), number(sample_rate, "sample_rate"))
-        try:
-            return [
-                each for each, _ in self.judge(pieces, machine, id, thresholds, alarm or Alarm())
-            ]
-        except UserError as error:
-            raise UserError(f"{short(path) if path else 'the array'} {error}") from error
+            given = [Input(name="the array")]
+        predictions = []
+        for each in given:
+            unit = each.unit(known, *stated)
+            cutter = self.scorer(unit[0]).cutter(unit[1])
+            if each.path or each.vector is not None:
+                pieces = each.pieces(cutter, _log.warning)
+            else:
+                pieces = _from_memory(recording, sample_rate, cutter)
+            thresholds = self.thresholds(unit[0], false_alarm_rate)
+            try:
+                judged = self.judge(pieces, *unit, thresholds, alarm or Alarm())
+                predictions += [prediction for prediction, _ in judged]
+            except UserError as error:
+                raise UserError(f"{each.name} {error}") from error
+        return predictions
 
     def judge(
         self, pieces: Iterator[Piece], machine: str, id: str, thresholds: Thresholds, alarm: Alarm
@@ -145,14 +154,17 @@ class Detector:
             yield prediction, piece
 
 
-def _as_path(path: Any, what: str) -> Path:
-    require(isinstance(path, str | bytes | os.PathLike), f"{path!r} is not the path of {what}.")
-    require("\0" not in (text := os.fsdecode(path)), f"{text!r} is not the path of {what}.")
-    return Path(os.path.abspath(os.path.expanduser(text)))
-
-
-def _as_array(samples: Any) -> np.ndarray:
+def _from_memory(recording: Any, sample_rate: float | None, cutter: Cutter) -> Iterator[Piece]:
+    columns = cutter.machine.columns
+    if columns and hasattr(recording, "keys"):  # a dict, or a DataFrame's row
+        for column in columns:
+            require(column in recording, f"the vector lacks the column '{column}'.")
+        recording = [recording[column] for column in columns]
     try:
-        return np.asarray(samples)
+        array = np.asarray(recording)
     except (ValueError, TypeError, RuntimeError) as error:
-        raise UserError(f"the samples are no array of numbers: {error}") from error
+        raise UserError(f"the recording is no array of numbers: {error}") from error
+    if columns:
+        return cutter.vector(array)
+    require(sample_rate is not None, "samples need their sample_rate.")
+    return cutter.samples(array, number(sample_rate, "sample_rate"))

@@ -1,11 +1,10 @@
 """What `detector.json` holds. The files that it names lie beside it."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
-from asdsweep.data.logmel import Recipe
 from asdsweep.data.signal import Signal
-from asdsweep.scoring.calibration import Scale
+from asdsweep.selection.scales import Scale
+from asdsweep.stages import Spec
 
 MANIFEST = "detector.json"
 SAVE_AGAIN = "Copy the detector again, or save it again with `asdsweep ensemble`."
@@ -15,23 +14,14 @@ SAVE_AGAIN = "Copy the detector again, or save it again with `asdsweep ensemble`
 class Member:
     run: str
     label: str
-    model: dict[str, Any]
-    code: str
-    recipe: Recipe
+    features: Spec
+    front: Spec
+    seed: int
     aggregation: str
+    backend: Spec | None  # None for a direct score
     scale: Scale
     weight: float
-    weights: str = ""  # the names of files; format 1 derives them
-    bank: str = ""
-
-    @property
-    def weights_file(self) -> str:
-        return self.weights or f"run-{self.run}.safetensors"
-
-    @property
-    def bank_file(self) -> str:
-        recipe = self.recipe
-        return self.bank or f"mel-{recipe.sample_rate}-{recipe.n_fft}-{recipe.mels}.safetensors"
+    files: dict[str, str]  # by what they hold: weights, constants, references, backend
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +34,7 @@ class Machine:
     thresholds: dict[str, float | None]  # those for the default rate, for the reader
     shortest_seconds: float = 0  # that gets a verdict
     typical: dict[str, Signal] = field(default_factory=dict)  # each ID's signal in training
+    columns: tuple[str, ...] = ()  # of a table, if it was trained on vectors and not on sound
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,10 +42,10 @@ class Manifest:
     data: str
     synthetic: bool
     machines: dict[str, Machine]
-    files: tuple[str, ...] = ()  # all that we wrote beside this one
+    files: dict[str, str]  # the digest of each file that we wrote beside this one
 
     @property
     def needed(self) -> set[str]:
-        """The files that scoring reads."""
+        """The files that scoring reads. Each is named by its contents."""
         members = [member for machine in self.machines.values() for member in machine.members]
-        return {name for member in members for name in (member.weights_file, member.bank_file)}
+        return {name for member in members for name in member.files.values()}

@@ -3,19 +3,22 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from asdsweep.data.audio import open_audio, require_file, require_rate
-from asdsweep.data.logmel import Recipe, log_mel, power_spectrum
-from asdsweep.data.precomputed import read_precomputed, require_recipe
-from asdsweep.data.samples import Stretch, at_rate, one_channel, stretches
+from asdsweep.data.samples import Stretch, one_channel, stretches
 from asdsweep.data.scan import PRECOMPUTED
-from asdsweep.data.signal import Problem, measure, offset, problem
+from asdsweep.data.signal import measure, offset, sounding
+from asdsweep.data.signal_problems import Problem, problem, top_changes
 from asdsweep.detector.manifest import Machine
 from asdsweep.errors import require
+from asdsweep.features.base import Constants, Features, Sound, SoundFeatures
+from asdsweep.features.log_mel import LogMel
+from asdsweep.features.precomputed import as_log_mel, read_precomputed, require_recipe
 
 _SILENT_DB = -156  # the log-mel of zeros is -156.5
 _HEADROOM = 8  # times full scale; beyond it, samples are integers that were not scaled
@@ -25,7 +28,7 @@ _HEADROOM = 8  # times full scale; beyond it, samples are integers that were not
 class Piece:
     start: float
     seconds: float
-    features: dict[Recipe, Tensor] | None  # None where there is no signal
+    features: dict[Features, Tensor] | None  # None where there is no signal
     problem: Problem | None = None
 
 
@@ -35,15 +38,21 @@ class Cutter:
 
     machine: Machine
     id: str
-    banks: Mapping[Recipe, Tensor]
+    constants: Mapping[Features, Constants]  # of each kind that a member reads
+
+    @property
+    def recipe(self) -> LogMel:
+        """That a precomputed log-mel must have."""
+        first, *others = self.constants
+        require(not others, "is a log-mel, but the members read several kinds. Give the audio.")
+        return as_log_mel(first)
 
     def file(self, path: Path, note: Callable[[str], object] | None = None) -> Iterator[Piece]:
         """`note` hears at the end if the file disagrees with its header."""
         if path.suffix.lower() == PRECOMPUTED:
             require_file(path)
-            for recipe in self.banks:
-                require_recipe(path.parent, recipe)
-            yield from self.log_mel(read_precomputed(path, recipe))
+            require_recipe(path.parent, self.recipe)
+            yield from self.log_mel(read_precomputed(path, self.recipe))
             return
         with open_audio(path) as recording:
             yield from self._pieces(recording.blocks(), recording.rate)
@@ -69,15 +78,25 @@ class Cutter:
 
     def log_mel(self, frames: np.ndarray) -> Iterator[Piece]:
         """Precomputed log-mels are scored whole, as they are trained on."""
-        recipe, *others = self.banks
-        require(not others, "is a log-mel, but the members need several recipes. Give the audio.")
-        seconds = len(frames) * recipe.hop / recipe.sample_rate
+        recipe, seconds = self.recipe, self.recipe.seconds(len(frames))
         if frames.size and frames.max() < _SILENT_DB:
             yield Piece(start=0.0, seconds=seconds, features=None, problem="no signal")
         else:
             yield Piece(start=0.0, seconds=seconds, features={recipe: torch.from_numpy(frames)})
 
+    def vector(self, values: np.ndarray) -> Iterator[Piece]:
+        columns = self.machine.columns
+        require(columns, "is a vector, but this detector was trained on sound.")
+        require(
+            values.shape == (len(columns),) and values.dtype.kind in "fiu",
+            f"must hold {len(columns)} numbers, one for each column.",
+        )
+        require(np.isfinite(values).all(), "holds NaN or infinite values.")
+        frame = torch.tensor(values[None], dtype=torch.float32)
+        yield Piece(start=0.0, seconds=0.0, features=dict.fromkeys(self.constants, frame))
+
     def _pieces(self, blocks: Iterable[np.ndarray], rate: float) -> Iterator[Piece]:
+        require(not self.machine.columns, "is sound, but this detector was trained on vectors.")
         seconds = self.machine.clip_seconds
         whole = max(2 * seconds, self.machine.longest_seconds)
         return (self._piece(each, rate) for each in stretches(blocks, rate, seconds, whole))
@@ -85,18 +104,18 @@ class Cutter:
     def _piece(self, stretch: Stretch, rate: float) -> Piece:
         typical = self.machine.typical.get(self.id)
         start, seconds = stretch.start or 0.0, len(stretch.samples) / rate
-        channel = typical.channel if typical else next(iter(self.banks)).channel
-        sample_rate = typical.sample_rate if typical else next(iter(self.banks)).sample_rate
-        found = problem(measure(stretch.samples, rate, channel, sample_rate), typical)
-        if found == "no signal":
+        kinds = cast(Mapping[SoundFeatures, Constants], self.constants)
+        heard = typical or next(iter(kinds))
+        samples = stretch.samples
+        if typical and not typical.still:
+            samples = samples[sounding(one_channel(samples, heard.channel), rate)]
+        signal = measure(samples, rate, heard.channel, heard.sample_rate)
+        if (found := problem(signal, typical)) == "no signal":
             return Piece(start=start, seconds=seconds, features=None, problem=found)
-        features = {}
-        for recipe, bank in self.banks.items():
-            heard, heard_rate = one_channel(stretch.samples, recipe.channel), rate
-            if typical:  # as in training: no offset, and nothing above the band that it heard
-                heard = heard - offset(heard, rate)
-                if typical.rate < min(rate, recipe.sample_rate):
-                    heard, heard_rate = at_rate(heard, rate, round(typical.rate)), typical.rate
-            heard = at_rate(heard, heard_rate, recipe.sample_rate)
-            features[recipe] = log_mel(power_spectrum(heard, recipe.n_fft, recipe.hop), bank)
+        sound = Sound(samples, rate)
+        if typical:  # as in training: no offset, and the same upper end of the band
+            constant = offset(one_channel(samples, heard.channel), rate)
+            top = None if found else top_changes(signal, typical)
+            sound = Sound(samples, rate, constant, typical.rate, top)
+        features: dict[Features, Tensor] = {kind: kind.of(sound, kinds[kind]) for kind in kinds}
         return Piece(start=start, seconds=seconds, features=features, problem=found)

@@ -1,1 +1,1 @@
-"""Choosing and weighting the runs that make a detector."""
+"""Choose each machine's members, and save them as a detector."""

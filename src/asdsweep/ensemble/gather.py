@@ -1,100 +1,73 @@
-"""Read a data set's runs, and select each machine's ensemble from them."""
+"""Select each machine's ensemble from the stored runs."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from asdsweep.ensemble.select import Ensemble, Rules, select
-from asdsweep.errors import UNFINISHED, require
-from asdsweep.runs.deleted import read_deletions, start_afresh
-from asdsweep.runs.results import Result, current, read_results
-from asdsweep.runs.sweeps import Entry, Sweep, choose_entries, guided_tables, read_sweeps
-from asdsweep.terminal import count, say
-from asdsweep.tracking.tracker import Tracker
-from asdsweep.workspace.out import Workspace
+from asdsweep.errors import require
+from asdsweep.runs.results import Result
+from asdsweep.runs.scope import Scope, find
+from asdsweep.runs.sweeps import Sweep, guided_tables
+from asdsweep.words import count
 
-
-@dataclass(frozen=True, kw_only=True)
-class Scope:
-    """Which runs may be members. By default, all on the last sweep's data set."""
-
-    out: Workspace
-    sweep: str | None = None
-    model: str | None = None
-    runs: Sequence[str] = ()  # the beginnings of their keys
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Gathered:
     sweep: Sweep
-    tracker: Tracker
+    rules: Rules
     results: list[Result]
     ensembles: list[Ensemble]
     left_out: list[str]  # machines with no usable run
 
 
-def gather(scope: Scope, rules: Rules, tracker: Tracker | None = None) -> Gathered:
-    """It works from the records. Call the tracker's `raise_failure` once the work is done."""
-    sweep, entries = choose_entries(scope.out, scope.sweep)
-    tables = sweep.tables
-    if scope.runs:
-        named = [sweep] if scope.sweep else read_sweeps(scope.out)
-        known = [entry for each in named for entry in each.entries]
-        for prefix in scope.runs:
-            found = {entry.run for entry in known if entry.run.startswith(prefix)}
-            require(
-                len(found) == 1,
-                f"--run {prefix} names {len(found)} runs. The leaderboard lists them.",
-            )
-        entries = [entry for entry in known if entry.run.startswith(tuple(scope.runs))]
-        tables = {entry.machine: entry.table for entry in entries}
-    tracker = tracker or Tracker(scope.out)
-    tracker.sync()  # brings the record of deletions up to date, if MLflow answers
-    finished = _not_deleted(scope.out, entries)
-    results = finished if scope.runs else current(finished)
-    if edited := {r.entry.run for r in finished} - {r.entry.run for r in results}:
-        say(f"Left out {count(len(edited), 'run')} of a model whose code has changed since.")
-    if aside := {r.entry.run for r in results} - {
-        r.entry.run for r in results if r.entry.table in tables.values()
-    }:
-        say(f"Left out {count(len(aside), 'run')} on other clips than their machine's last.")
+def gather(scope: Scope, rules: Rules) -> Gathered:
+    found = find(scope)
+    results = _up_to_date(found.results)
+    on_last = {r.run.key for r in results if r.entry.table in found.tables.values()}
+    if aside := {r.run.key for r in results} - on_last:
+        _log.warning(
+            f"Left out {count(len(aside), 'run')} on other clips than their machine's last."
+        )
     model = scope.model or ("idcae" if rules.protocol == "paper" and not scope.runs else None)
-    usable = {machine: _usable(results, table, model) for machine, table in tables.items()}
+    usable = {machine: _usable(results, table, model) for machine, table in found.tables.items()}
     models = ", ".join(sorted({result.run.params["model"] for result in results}))
-    require(results, UNFINISHED)
     require(
         any(usable.values()), f"no usable {model or 'finished'} run. The runs are of: {models}."
     )
     left_out = [machine for machine, runs in usable.items() if not runs]
     for machine in left_out:
-        say(f"{machine} has no usable {model or 'finished'} run, so it is left out.")
+        _log.warning(f"{machine} has no usable {model or 'finished'} run, so it is left out.")
     everything = [result for runs in usable.values() for result in runs]
-    guided = guided_tables(scope.out, entries)
+    guided = guided_tables(scope.out, found.entries)
     ensembles = [
         select(runs, rules, everything, runs[0].entry.table in guided)
         for runs in usable.values()
         if runs
     ]
     return Gathered(
-        sweep=sweep, tracker=tracker, results=results, ensembles=ensembles, left_out=left_out
+        sweep=found.sweep, rules=rules, results=results, ensembles=ensembles, left_out=left_out
     )
 
 
-def _not_deleted(out: Workspace, entries: Sequence[Entry]) -> list[Result]:
-    deleted = set(read_deletions(out).runs) & {entry.run for entry in entries}
-    finished = read_results(out, [entry for entry in entries if entry.run not in deleted])
-    if deleted:
-        require(
-            finished,
-            "every finished run to choose from was deleted in MLflow. Restore one there, "
-            f"or sweep other settings. {start_afresh(out)}",
-        )
-        say(f"Left out {count(len(deleted), 'run')} that you deleted in MLflow.")
-    return finished
+def _up_to_date(results: Sequence[Result]) -> list[Result]:
+    kept = [
+        result
+        for result in results
+        if not (result.run.outdated() or any(each.outdated() for each in result.backends.values()))
+    ]
+    why = "made with an earlier version of a stage, which gave other scores"
+    require(kept, f"the runs were all {why}. Sweep again.")
+    if outdated := {r.run.key for r in results} - {r.run.key for r in kept}:
+        _log.warning(f"Left out {count(len(outdated), 'run')} {why}.")
+    return kept
 
 
 def _usable(results: Sequence[Result], table: str, model: str | None) -> list[Result]:
     runs = {
-        result.entry.run: result
+        result.run.key: result
         for result in results
         if result.entry.table == table
         and not result.scored.diverged

@@ -4,17 +4,21 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from asdsweep.challenge.files import write_official
-from asdsweep.data.logmel import filter_bank
 from asdsweep.detector.detector import Detector
 from asdsweep.detector.manifest import MANIFEST, Machine, Manifest, Member
-from asdsweep.ensemble.select import Ensemble
+from asdsweep.detector.mlmodel import write_mlmodel
+from asdsweep.ensemble.select import Candidate, Ensemble
+from asdsweep.errors import SWEEP_AGAIN
+from asdsweep.features.base import Features
+from asdsweep.frontends.weights import as_arrays
 from asdsweep.runs.run import retrain
 from asdsweep.runs.score_file import write_scores
-from asdsweep.tracking.mlmodel import write_mlmodel
+from asdsweep.workspace.exports import file_name
 from asdsweep.workspace.files import file_digest
 from asdsweep.workspace.records import Arrays, read_arrays, write_arrays, write_record
 
@@ -27,9 +31,10 @@ def assembled(ensembles: Sequence[Ensemble]) -> Iterator[Detector]:
         machines = {each.table.machine: _save_machine(folder, each) for each in ensembles}
         write_challenge_files(folder / "official", ensembles)
         write_mlmodel(folder)
-        files = sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
+        written = sorted(path for path in folder.rglob("*") if path.is_file())
+        files = {path.relative_to(folder).as_posix(): file_digest(path) for path in written}
         manifest = Manifest(
-            data=table.data, synthetic=table.synthetic, machines=machines, files=tuple(files)
+            data=table.data, synthetic=table.synthetic, machines=machines, files=files
         )
         write_record(folder / MANIFEST, manifest)
         yield Detector.load(folder)
@@ -39,33 +44,47 @@ def write_challenge_files(folder: Path, ensembles: Sequence[Ensemble]) -> list[P
     return write_official(folder, [(e.table, e.scores, e.figures.in_sample) for e in ensembles])
 
 
-def _save_arrays(folder: Path, kind: str, arrays: Arrays) -> str:
+def _save_member(folder: Path, candidate: Candidate, weight: float) -> Member:
+    run, stored = candidate.result.run, candidate.result.folder
+    backend = candidate.result.backends.get(candidate.aggregation)
+    constants = as_arrays(run.features.stage(Features).constants())
+    parts: dict[str, tuple[Arrays, dict[str, Any]]] = {
+        "weights": read_arrays(stored.weights, retrain(stored)),
+        "constants": (constants, {}),
+    }
+    if candidate.result.training.keeps_vectors or stored.references.exists():
+        parts["references"] = read_arrays(stored.references, SWEEP_AGAIN)
+    if backend:
+        parts["backend"] = read_arrays(stored.backend(backend.key), SWEEP_AGAIN)
+    return Member(
+        run=run.key,
+        label=candidate.label,
+        features=run.features,
+        front=run.front,
+        seed=run.seed,
+        aggregation=candidate.aggregation,
+        backend=backend,
+        scale=candidate.scale,
+        weight=weight,
+        files={role: _save_arrays(folder, role, *content) for role, content in parts.items()},
+    )
+
+
+def _save_arrays(folder: Path, role: str, arrays: Arrays, fields: dict[str, Any]) -> str:
     """Named by its contents, so that a new detector's files can lie beside those in use."""
-    write_arrays(path := folder / kind, arrays)
-    return path.replace(folder / f"{kind}-{file_digest(path)[:16]}.safetensors").name
+    write_arrays(path := folder / role, arrays, fields)
+    return path.replace(folder / f"{role}-{file_digest(path)[:16]}.safetensors").name
 
 
 def _save_machine(folder: Path, ensemble: Ensemble) -> Machine:
-    members = []
-    for candidate, weight in zip(ensemble.members, ensemble.weights, strict=True):
-        spec, stored = candidate.result.run.spec, candidate.result.folder
-        member = Member(
-            run=candidate.result.entry.run,
-            label=candidate.label,
-            model=spec.model,
-            code=spec.code,
-            recipe=spec.recipe,
-            aggregation=candidate.aggregation,
-            scale=candidate.scale,
-            weight=float(weight),
-            weights=_save_arrays(folder, "run", read_arrays(stored.weights, retrain(stored))[0]),
-            bank=_save_arrays(folder, "mel", {"bank": filter_bank(spec.recipe).numpy()}),
-        )
-        members.append(member)
+    weighed = zip(ensemble.members, ensemble.weights.tolist(), strict=True)
+    members = [_save_member(folder, *each) for each in weighed]
     table = ensemble.table
-    write_scores(folder / f"scores-{table.machine}.csv", table, {"score": ensemble.scores})
+    write_scores(
+        folder / file_name(f"scores-{table.machine}.csv"), table, {"score": ensemble.scores}
+    )
     thresholds = ensemble.thresholds()
-    usual = ensemble.members[0].result.run.clip_seconds
+    usual = ensemble.members[0].result.training.clip_seconds
     lengths = [table.clips[row].seconds or usual for row in table.rows("train", "holdout")]
     return Machine(
         # Less noise averages out of a shorter clip, so it would be flagged for its length alone.
@@ -77,4 +96,5 @@ def _save_machine(folder: Path, ensemble: Ensemble) -> Machine:
         normals={id: sorted(scores) for id, scores in thresholds.normals.items()},
         thresholds=thresholds.by_id,
         typical=table.typical,
+        columns=table.columns,
     )

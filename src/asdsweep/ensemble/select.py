@@ -10,7 +10,14 @@ from typing import Literal
 import numpy as np
 
 from asdsweep.data.clips import ClipTable
-from asdsweep.ensemble.search import (
+from asdsweep.errors import require
+from asdsweep.runs.guide import guiding
+from asdsweep.runs.results import Result, labels
+from asdsweep.runs.stand_in import StandInScores
+from asdsweep.selection.bootstrap import resampled_mauc
+from asdsweep.selection.metrics import Metrics, evaluate
+from asdsweep.selection.scales import Scale, constant_scale, standard_scale
+from asdsweep.selection.search import (
     Choice,
     Evidence,
     best_of_each_run,
@@ -18,17 +25,10 @@ from asdsweep.ensemble.search import (
     choose_top,
     out_of_fold,
 )
-from asdsweep.errors import require
-from asdsweep.runs.guide import guiding
-from asdsweep.runs.results import Result, labels
-from asdsweep.runs.stand_in import StandInScores
-from asdsweep.scoring.bootstrap import resampled_mauc
-from asdsweep.scoring.calibration import Scale, constant_scale, standard_scale
-from asdsweep.scoring.distances import NEED_IDS
-from asdsweep.scoring.metrics import Metrics, evaluate
-from asdsweep.scoring.thresholds import DEFAULT_RATE, Thresholds
+from asdsweep.selection.thresholds import DEFAULT_RATE, Thresholds
 
 MAX_TOP = 20
+_NEED_IDS = "per_id", "subspace"  # with one ID they equal mahalanobis
 
 Basis = Literal["faults", "stand-ins", "other machines"]
 
@@ -55,12 +55,12 @@ class Rules:
         return (choose_greedily if self.greedy else choose_top)(evidence, self.top)
 
     def aggregations(self, result: Result) -> tuple[str, ...]:
-        offered = result.run.aggregations
+        offered = result.aggregations
         if self.aggregation:
-            return (self.aggregation,) * (self.aggregation in offered)
+            return tuple(n for n in offered if self.aggregation in (n, n.partition("(")[0]))
         if self.protocol == "paper":
             return offered[:1]
-        return tuple(name for name in offered if len(result.table.ids) > 1 or name not in NEED_IDS)
+        return tuple(name for name in offered if len(result.table.ids) > 1 or name not in _NEED_IDS)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,15 +133,15 @@ def select(
         for r, name in zip(results, names, strict=True)
         for a in rules.aggregations(r)
     ]
-    offered = ", ".join(results[0].run.aggregations)
+    offered = ", ".join(dict.fromkeys(name for each in results for name in each.aggregations))
     require(candidates, f"no aggregation '{rules.aggregation}'. {table.machine} has: {offered}.")
     scores = np.array(
         [c.scale(c.result.scored.scores[c.aggregation], table.id_index) for c in candidates]
     )
-    # Each distance of a closed-form run is a fit of its own, and may add to the others.
+    # Each back end on a closed-form run is a fit of its own, and may add to the others.
     runs = np.array(
         [
-            c.result.entry.run + c.aggregation * (rules.greedy and c.result.run.closed_form)
+            c.result.run.key + (c.aggregation if rules.greedy and c.result.run.closed_form else "")
             for c in candidates
         ]
     )
@@ -193,7 +193,7 @@ def _elsewhere(candidates: Sequence[Candidate], others: Sequence[Result]) -> np.
     """Each candidate's settings' mean mAUC on the labelled machines; -inf unless run on all."""
 
     def settings(result: Result, aggregation: str) -> Hashable:
-        return aggregation, *(item for item in result.run.params.items() if item[0] != "machine")
+        return aggregation, repr(result.run.params | {"machine": None})
 
     measured = defaultdict(list)
     for result in others:

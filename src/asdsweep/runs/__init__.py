@@ -1,1 +1,1 @@
-"""The records under `out`, from which MLflow and Optuna are filled."""
+"""The records of runs and sweeps."""

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from asdsweep.errors import GOES_ON
-from asdsweep.models.weights import as_arrays
+from asdsweep.frontends.weights import as_arrays
 from asdsweep.training.state import MemberState
 from asdsweep.workspace.files import remove
 from asdsweep.workspace.out import Workspace

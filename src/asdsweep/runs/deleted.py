@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from asdsweep.terminal import short
+from asdsweep.words import short
 from asdsweep.workspace.out import Workspace
 from asdsweep.workspace.records import Damaged, read_if_whole, write_record
 

@@ -1,13 +1,15 @@
 """The figure by which halving and searches rank runs. It reads only a third of the test labels."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
 from asdsweep.data.clips import ClipTable
-from asdsweep.runs.run import Scored
+from asdsweep.runs.run import Entry
+from asdsweep.runs.scored import Scored
 from asdsweep.runs.stand_in import StandInScores
-from asdsweep.scoring.ranking import mean_mauc
+from asdsweep.selection.ranking import mean_mauc
 from asdsweep.workspace.files import fingerprint
 
 
@@ -29,11 +31,18 @@ def guiding(table: ClipTable) -> np.ndarray:
     return np.array([usable and clip.event in chosen for clip in clips], dtype=bool)
 
 
-def guiding_figure(scored: Scored, table: ClipTable) -> float:
-    """The mAUC of the run's best aggregation, on stand-ins where there are too few faults."""
+def guiding_names(entry: Entry) -> tuple[str, ...]:
+    """A trial that brings a back end is ranked by it, and any other by its model's best score."""
+    usual = entry.run.aggregations
+    return usual if entry.aggregation in usual else (entry.aggregation,)
+
+
+def guiding_figure(scored: Scored, table: ClipTable, names: Iterable[str] = ()) -> float:
+    """The best mAUC among `names`, or all. On stand-ins where there are too few faults."""
+    names = list(names or scored.scores)
     if scored.diverged:
         return -math.inf
     if not len(rows := table.labelled[guiding(table)]):
-        return max(StandInScores.of(scored, name, table).figure for name in scored.scores)
-    scores = np.array([each[rows] for each in scored.scores.values()])
+        return max(StandInScores.of(scored, name, table).figure for name in names)
+    scores = np.array([scored.scores[name][rows] for name in names])
     return float(mean_mauc(scores, table.anomalous[rows], table.id_index[rows]).max())

@@ -1,15 +1,19 @@
 """Entries joined with what their runs gave."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
+from typing import Any
 
 from asdsweep.data.clips import ClipTable
-from asdsweep.runs.run import Run, Scored, read_run, read_scored
+from asdsweep.runs.run import Entry, Run, Training, read_training
+from asdsweep.runs.scored import Scored, read_scored
 from asdsweep.runs.stand_in import StandInScores
-from asdsweep.runs.sweeps import Entry, read_table
-from asdsweep.scoring.metrics import Metrics
+from asdsweep.runs.sweeps import read_table
+from asdsweep.selection.metrics import Metrics
+from asdsweep.stages import Spec
+from asdsweep.words import typed
 from asdsweep.workspace.out import RunFolder, Workspace
 
 
@@ -18,53 +22,81 @@ class Result:
     entry: Entry
     table: ClipTable
     folder: RunFolder
-    run: Run
+    training: Training
+    backends: dict[str, Spec]  # the entry's own, and those of other entries for its run and table
     scored: Scored
 
     @property
-    def aggregation(self) -> str:
-        """The one that the entry asked for."""
-        return self.entry.settings["aggregation"]
+    def run(self) -> Run:
+        return self.entry.run
+
+    @property
+    def aggregations(self) -> tuple[str, ...]:
+        """The model's default comes first."""
+        return tuple(dict.fromkeys([*self.run.aggregations, *sorted(self.backends)]))
 
     @property
     def metrics(self) -> Metrics | None:
-        return self.scored.metrics.get(self.aggregation)
+        return self.scored.metrics.get(self.entry.aggregation)
 
     @property
     def stand_in(self) -> float:
-        return StandInScores.of(self.scored, self.aggregation, self.table).figure
+        return StandInScores.of(self.scored, self.entry.aggregation, self.table).figure
 
 
 def read_results(out: Workspace, entries: Iterable[Entry]) -> list[Result]:
     """The results of those entries that have finished."""
-    table, run, scored = (
+    table, training, part = (
         cache(partial(read_table, out)),
-        cache(read_run),
+        cache(read_training),
         cache(read_scored),
     )
-    folders = ((entry, out.run(entry.run)) for entry in entries)
-    return [
-        Result(entry=e, table=table(e.table), folder=f, run=run(f), scored=scored(f, e.table))
-        for e, f in folders
-        if f.scores(e.table).exists()
-    ]
+    finished = [entry for entry in entries if entry.finished(out)]
+    shared: dict[tuple[str, str], dict[str, Spec]] = defaultdict(dict)
+    for entry in finished:
+        shared[entry.run.key, entry.table] |= entry.backends
+
+    def result(entry: Entry) -> Result:
+        folder = out.run(entry.run.key)
+        backends = shared[entry.run.key, entry.table] | entry.backends
+        paths = [folder.scores(entry.table, spec.key) for spec in backends.values()]
+        return Result(
+            entry=entry,
+            table=table(entry.table),
+            folder=folder,
+            training=training(folder),
+            backends=backends,
+            scored=Scored.joined(map(part, [folder.scores(entry.table), *paths])),
+        )
+
+    return [result(entry) for entry in finished]
 
 
-def current(results: Sequence[Result]) -> list[Result]:
-    """Leave out runs of a model whose code has been edited and swept since."""
+def current(entries: Sequence[Entry]) -> list[Entry]:
+    """Leave out those with a stage whose code or version has changed in a later entry."""
 
-    def model(result: Result) -> tuple[str, str | None]:
-        return result.run.spec.model["_target_"], result.run.spec.model.get("module")
+    def stages(entry: Entry) -> dict[object, object]:
+        """What each stage is, and the state that its code was in."""
+        specs = entry.run.features, entry.run.front, *entry.backends.values()
+        found: dict[object, object] = {
+            (spec.kind, spec.settings.get("module"), spec.settings.get("estimator")): (
+                spec.version,
+                spec.code,
+            )
+            for spec in specs
+        }
+        return found | ({"trainer": entry.run.trainer} if entry.run.trainer else {})
 
-    code = {model(result): result.run.spec.code for result in results}
-    return [result for result in results if result.run.spec.code == code[model(result)]]
+    last = {stage: state for entry in entries for stage, state in stages(entry).items()}
+    return [entry for entry in entries if stages(entry).items() <= last.items()]
 
 
-def labels(settings: Sequence[dict[str, str]]) -> list[str]:
+def labels(settings: Sequence[Mapping[str, Any]]) -> list[str]:
     """Name each by its step or model, and the settings in which it differs from its like."""
-    heads = [each.get("step", each["model"]) for each in settings]
+    texts = [{key: typed(value) for key, value in each.items()} for each in settings]
+    heads = [each.get("step", each["model"]) for each in texts]
     values = defaultdict(set)
-    for head, each in zip(heads, settings, strict=True):
+    for head, each in zip(heads, texts, strict=True):
         for key, value in each.items():
             values[head, key].add(value)
 
@@ -74,4 +106,4 @@ def labels(settings: Sequence[dict[str, str]]) -> list[str]:
             keys.remove("aggregation")
         return " ".join([head, *(f"{key}={each[key]}" for key in keys)])
 
-    return [label(head, each) for head, each in zip(heads, settings, strict=True)]
+    return [label(head, each) for head, each in zip(heads, texts, strict=True)]

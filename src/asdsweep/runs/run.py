@@ -1,22 +1,19 @@
-"""A run's record: a folder under `out/runs/`, renamed into place when it is whole."""
+"""A run, a trial's entry for it, and the record of its training."""
 
 import platform
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from asdsweep.data.logmel import Recipe
-from asdsweep.errors import SWEEP_AGAIN
-from asdsweep.scoring.metrics import Metrics
-from asdsweep.settings import adapter
-from asdsweep.terminal import short
-from asdsweep.training.hardware import Execution
+from asdsweep.stages import Spec
+from asdsweep.training import VERSION
+from asdsweep.training.execution import Execution
+from asdsweep.words import short
 from asdsweep.workspace.files import fingerprint
-from asdsweep.workspace.out import RunFolder
-from asdsweep.workspace.records import read_arrays, read_record, write_arrays
+from asdsweep.workspace.out import RunFolder, Workspace
+from asdsweep.workspace.records import read_record
 
 _LIBRARIES = (
     *("asdsweep", "torch", "pytorch-lightning", "torchmetrics", "numpy", "librosa", "av"),
@@ -25,27 +22,75 @@ _LIBRARIES = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunSpec:
-    """All that decides a run's weights."""
+class Run:
+    """One front end on one machine's training clips."""
 
+    key: str  # its fingerprint, unless an earlier format named it
+
+    features: Spec
+    front: Spec
+    trainer: int  # the trainer's version; 0 where nothing is trained
     machine: str
-    model: dict[str, Any]
-    code: str
-    recipe: Recipe
     seed: int
     precision: str
     training_clips: str
 
+    epochs: int
+    params: dict[str, Any]  # its settings, by the names that users know
+    aggregations: tuple[str, ...]  # that every run of its model has; the first is the default
+    config: str  # as YAML
+
     @cached_property
-    def key(self) -> str:
-        return fingerprint(asdict(self))
+    def fingerprint(self) -> str:
+        """Of all that decides its weights."""
+        stages = self.features.key, self.front.key, self.trainer
+        return fingerprint(stages, self.machine, self.seed, self.precision, self.training_clips)
+
+    @property
+    def closed_form(self) -> bool:
+        """Then all that was fitted is cross-fitted, training clips' scores included."""
+        return not self.epochs
+
+    def outdated(self) -> bool:
+        """Whether one of its stages now gives other numbers."""
+        return self.trainer not in (0, VERSION) or self.features.outdated() or self.front.outdated()
 
 
 @dataclass(frozen=True, kw_only=True)
-class Run:
-    spec: RunSpec
-    params: dict[str, str]
-    aggregations: tuple[str, ...]  # the first is the model's default
+class Entry:
+    """One trial on one machine. Entries share a run where what parts them has no effect on it."""
+
+    run: Run
+    table: str
+    trial: str  # the same for all machines and seeds
+    settings: dict[str, Any]  # those in effect, but for machine and seed
+    backends: dict[str, Spec]  # by the name of their aggregation
+
+    @property
+    def machine(self) -> str:
+        return self.run.machine
+
+    @property
+    def aggregation(self) -> str:
+        """The one that the trial ranks by."""
+        return self.settings["aggregation"]
+
+    @property
+    def data(self) -> dict[str, Any]:
+        return {key: value for key, value in self.settings.items() if key.startswith("data.")}
+
+    def score_files(self, out: Workspace) -> list[Path]:
+        folder = out.run(self.run.key)
+        backends = (folder.scores(self.table, spec.key) for spec in self.backends.values())
+        return [folder.scores(self.table), *backends]
+
+    def finished(self, out: Workspace) -> bool:
+        return all(path.exists() for path in self.score_files(out))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training:
+    run: Run
     losses: tuple[float, ...]
     validation_losses: tuple[float, ...]
     clip_seconds: float  # the median training clip's
@@ -54,56 +99,15 @@ class Run:
     execution: Execution
     versions: dict[str, str]
     finished: float
-    config: str = ""  # as YAML
-
-    @property
-    def closed_form(self) -> bool:
-        """Then all that was fitted is cross-fitted, training clips' scores included."""
-        return not self.losses
-
-
-@dataclass(frozen=True, kw_only=True)
-class Scored:
-    """A run's score for each clip of one table, and its metrics there, by aggregation."""
-
-    scores: dict[str, np.ndarray]
-    metrics: dict[str, Metrics]  # empty without enough faults
-    stand_ins: dict[str, np.ndarray]
-    stand_in_rows: np.ndarray  # the clip that each was made from
-
-    @property
-    def diverged(self) -> bool:
-        return not all(np.isfinite(scores).all() for scores in self.scores.values())
+    keeps_vectors: bool = True  # a run from format 1 has none, until a sweep uses it again
 
 
 def retrain(folder: RunFolder) -> str:
     return f"Delete {short(folder.path)} and run its sweep again, which trains that run anew."
 
 
-def read_run(folder: RunFolder) -> Run:
-    run = read_record(folder.record, Run, retrain(folder))
-    if not run.config:  # format 1
-        return replace(run, config=(folder.path / "config.yaml").read_text())
-    return run
-
-
-def write_scored(folder: RunFolder, table: str, scored: Scored) -> None:
-    metrics = adapter(dict[str, Metrics]).dump_python(scored.metrics, mode="json")
-    arrays = {f"clips/{name}": scores for name, scores in scored.scores.items()}
-    arrays |= {f"stand-ins/{name}": scores for name, scores in scored.stand_ins.items()}
-    arrays["stand-in rows"] = scored.stand_in_rows
-    write_arrays(folder.scores(table), arrays, {"metrics": metrics})
-
-
-def read_scored(folder: RunFolder, table: str) -> Scored:
-    arrays, fields = read_arrays(folder.scores(table), SWEEP_AGAIN)
-    names = [key.split("/")[1] for key in arrays if key.startswith("clips/")]
-    return Scored(
-        scores={name: arrays[f"clips/{name}"] for name in names},
-        stand_ins={name: arrays[f"stand-ins/{name}"] for name in names},
-        stand_in_rows=arrays["stand-in rows"],
-        metrics=adapter(dict[str, Metrics]).validate_python(fields["metrics"]),
-    )
+def read_training(folder: RunFolder) -> Training:
+    return read_record(folder.record, Training, retrain(folder))
 
 
 @cache

@@ -10,7 +10,6 @@ from asdsweep.workspace.records import read_if_whole, write_record
 class Rung:
     epoch: int
     figure: float | None  # the guiding figure; None if it diverged
-    params: dict[str, str]
     losses: tuple[float, ...]
     windows: int
 

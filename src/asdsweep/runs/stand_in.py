@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from asdsweep.data.clips import MIN_FAULTS, ClipTable
-from asdsweep.runs.run import Scored
-from asdsweep.scoring.ranking import mean_mauc
+from asdsweep.runs.scored import Scored
+from asdsweep.selection.ranking import mean_mauc
 
 CAVEAT = (
     f"Without {MIN_FAULTS} faults and normal test clips, altered normal clips stand in. "

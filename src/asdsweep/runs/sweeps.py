@@ -6,27 +6,12 @@ from typing import Literal
 
 from asdsweep.data.clips import ClipTable
 from asdsweep.errors import SWEEP_AGAIN, require
-from asdsweep.terminal import short
+from asdsweep.runs.run import Entry
+from asdsweep.words import short
 from asdsweep.workspace.out import Workspace
 from asdsweep.workspace.records import read_if_whole, read_record, write_record
 
 Kind = Literal["grid", "halving", "search"]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Entry:
-    """One trial on one machine. Entries share a run where what parts them has no effect on it."""
-
-    run: str
-    table: str
-    machine: str
-    seed: int
-    trial: str  # the same for all machines and seeds
-    settings: dict[str, str]  # those in effect, but for machine and seed
-
-    @property
-    def data(self) -> dict[str, str]:
-        return {key: value for key, value in self.settings.items() if key.startswith("data.")}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,18 +86,18 @@ def _require_scores(out: Workspace, sweeps: Sequence[Sweep], tables: set[str]) -
     """Without this, a run whose scores were lost would pass for an unfinished one."""
     for sweep in (sweep for sweep in sweeps if sweep.ended):
         for entry in sweep.entries:
-            folder = out.run(entry.run)
-            if entry.table in tables and entry.run not in sweep.pruned and folder.path.exists():
-                scores = folder.scores(entry.table)
-                require(scores.exists(), f"{short(scores)} is missing. {SWEEP_AGAIN}")
+            trained = out.run(entry.run.key).path.exists()
+            if trained and entry.table in tables and entry.run.key not in sweep.pruned:
+                for path in entry.score_files(out):
+                    require(path.exists(), f"{short(path)} is missing. {SWEEP_AGAIN}")
 
 
 def guided_tables(out: Workspace, entries: Sequence[Entry]) -> set[str]:
     """The tables on which labels had a say in which of these entries' runs exist."""
-    runs, guided = {entry.run for entry in entries}, set()
+    runs, guided = {entry.run.key for entry in entries}, set()
     for sweep in read_sweeps(out):
-        used = {entry.table for entry in sweep.entries if entry.run in runs}
-        stopped = {e.table for e in sweep.entries if not out.run(e.run).path.exists()}
+        used = {entry.table for entry in sweep.entries if entry.run.key in runs}
+        stopped = {e.table for e in sweep.entries if not out.run(e.run.key).path.exists()}
         guided |= {"grid": set(), "halving": used & stopped, "search": used}[sweep.kind]
     return guided
 

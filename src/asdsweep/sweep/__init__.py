@@ -1,1 +1,1 @@
-"""From a command line to trials, runs, cohorts and jobs."""
+"""Grids, halving and searches: which runs to make."""

@@ -1,26 +1,25 @@
 """A sweep from start to end: a grid, a grid with halving, or a search."""
 
+import logging
+from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
-from asdsweep.errors import UserError, require, require_positive
-from asdsweep.models.network import Network
-from asdsweep.papers.tables import print_paper_table
-from asdsweep.runs.leaderboard import print_leaderboard
-from asdsweep.runs.results import labels, read_results
-from asdsweep.runs.rungs import read_rungs
-from asdsweep.sweep.announce import announce_data, announce_sweep
-from asdsweep.sweep.grid import MAX_TRIALS, Space
+from asdsweep.data.source import Loaded, Source
+from asdsweep.errors import require, require_positive
+from asdsweep.jobs.job import tasks_for
+from asdsweep.runs.run import Entry
+from asdsweep.runs.sweeps import Kind, Sweep
+from asdsweep.sweep import notes
 from asdsweep.sweep.halving import halve
-from asdsweep.sweep.prepare import Wanted, cache_features, wanted_runs
+from asdsweep.sweep.prepare import Preparer
 from asdsweep.sweep.runner import Runner, Setup
 from asdsweep.sweep.search import Search
-from asdsweep.sweep.study import copy_studies
+from asdsweep.sweep.space import MAX_TRIALS, Space
 from asdsweep.sweep.trial import Trial
-from asdsweep.terminal import command, count, say
+from asdsweep.words import count
 
-_SHOWN = 12
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,94 +34,78 @@ class Strategy:
         require(self.trials <= MAX_TRIALS, f"trials={self.trials} must be at most {MAX_TRIALS:,}.")
 
 
-def run_sweep(setup: Setup, spaces: Sequence[Space], strategy: Strategy) -> None:
+def run_sweep(setup: Setup, spaces: Sequence[Space], strategy: Strategy) -> Sweep:
     if spaces[0].continuous:
         require(not strategy.halving, "halving works on a grid. List the values, or leave it out.")
         search = Search(space=spaces[0], budget=strategy.trials, at_once=strategy.trials_at_once)
-        runner = _search(setup, search)
-    else:
-        trials = [Trial.from_config(s.step, config) for s in spaces for config in s.grid()]
-        runner = run_grid(setup, trials, strategy.halving)
-    _conclude(runner, strategy.ensemble)
+        return _search(setup, search)
+    trials = [Trial.from_config(s.step, config) for s in spaces for config in s.grid()]
+    return run_grid(setup, trials, strategy.halving)
 
 
-def _prepare(setup: Setup, trials: Sequence[Trial]) -> list[Wanted]:
-    wanted = wanted_runs(setup.out, trials)
-    announce_data(wanted)
-    cache_features(setup.out, wanted)
-    return wanted
+def _begin(
+    setup: Setup, preparer: Preparer, trials: Sequence[Trial], size: str, kind: Kind, *more: object
+) -> tuple[Runner, list[Entry]]:
+    """Check the clips and the settings, before anything is recorded."""
+    made = [(trial, entry) for trial in trials for entry in preparer.entries(trial)]
+    _tell_of_clips(setup, preparer)
+    entries = [entry for _, entry in made]
+    runner = Runner(setup, preparer, entries, kind, *more)
+    runner.get_ready(tasks_for(entries))
+    machines = count(len({entry.machine for entry in entries}), "machine")
+    _log.info(f"\nSweep {runner.sweep.name}: {size} on {machines}")
+    for note in notes.without_effect(made, preparer.tables):
+        _log.warning(f"  {note}")
+    return runner, entries
 
 
-def run_grid(setup: Setup, trials: Sequence[Trial], halving: bool) -> Runner:
-    wanted = _prepare(setup, trials)
-    runner = Runner(setup, wanted, "halving" if halving else "grid")
-    announce_sweep(
-        runner.sweep.name, count(len(trials), "trial") + ", with halving," * halving, wanted
+def _tell_of_clips(setup: Setup, preparer: Preparer) -> None:
+    sources: dict[Source, dict[str, Loaded]] = defaultdict(dict)
+    for (source, *_), machines in preparer.loaded.items():
+        for each in machines:
+            if not any(each.table.key in seen for seen in sources.values()):
+                sources[source][each.table.key] = each
+    for source, loaded in sources.items():
+        setup.listener.clips([each.table for each in loaded.values()])
+        said = [note for each in loaded.values() for note in notes.on_clips(source, each)]
+        for note in dict.fromkeys([*said, *(n for each in loaded.values() for n in each.notes)]):
+            _log.warning(note)
+
+
+def run_grid(setup: Setup, trials: Sequence[Trial], halving: bool) -> Sweep:
+    size = count(len(trials), "trial") + (", with halving," if halving else "")
+    runner, entries = _begin(
+        setup, Preparer(setup.out), trials, size, "halving" if halving else "grid"
     )
-    runner.add(wanted)
-    networks = [each for each in wanted if isinstance(each.model, Network)]
-    if 0 < len(networks) < len(wanted):
-        runner.train([each for each in wanted if not isinstance(each.model, Network)])
-        from asdsweep.ensemble.build import save_first  # bad input needn't wait for MLflow
-
-        with suppress(UserError):  # the sweep's end names the cause
-            save_first(setup.out, runner.sweep.name, runner.tracker)
+    runner.add(entries)
+    tasks = tasks_for(entries)
+    quick = [task for task in tasks if task.run.closed_form]
+    if 0 < len(quick) < len(tasks):
+        runner.train(quick)
+        setup.follower.closed_form_done(runner.sweep)
+        tasks = [task for task in tasks if not task.run.closed_form]
     if runner.before and runner.before.pruned:  # halving has decided, whatever rung is lost
         runner.prune(set(runner.before.pruned))
-        runner.train([each for each in wanted if each.spec.key not in runner.before.pruned])
+        runner.train([task for task in tasks if task.run.key not in runner.before.pruned])
     elif halving:
-        runner.prune(halve(setup.out, wanted, runner.train))
+        runner.prune(halve(setup.out, tasks, runner.train))
     else:
-        runner.train(networks or wanted)
-    return runner
+        runner.train(tasks)
+    return runner.end()
 
 
-def _search(setup: Setup, search: Search) -> Runner:
-    corners = _prepare(setup, search.corners())
-    runner = Runner(setup, corners, "search", repr(search.space.axes), search.at_once)
-    announce_sweep(runner.sweep.name, f"a search of {count(search.budget, 'trial')}", corners)
+def _search(setup: Setup, search: Search) -> Sweep:
+    preparer, size = Preparer(setup.out), f"a search of {count(search.budget, 'trial')}"
+    identity = repr(search.space.axes), search.at_once
+    runner, corners = _begin(setup, preparer, search.corners(), size, "search", *identity)
 
-    def train(trials: Sequence[Trial]) -> list[Wanted]:
-        wanted = wanted_runs(setup.out, trials)
-        cache_features(setup.out, wanted)
-        runner.add(wanted)
-        runner.train(wanted)
-        return wanted
+    def train(trials: Sequence[Trial]) -> list[Entry]:
+        entries = [entry for trial in trials for entry in preparer.entries(trial)]
+        runner.get_ready(tasks := tasks_for(entries))
+        runner.add(entries)
+        runner.train(tasks)
+        return entries
 
-    machines = list(dict.fromkeys(each.table.machine for each in corners))
-    studies = search.run(setup.out, machines, train)
-    runner.fill_journal(lambda: copy_studies(setup.out, runner.sweep, studies))
-    return runner
-
-
-def _conclude(runner: Runner, ensemble: bool) -> None:
-    runner.end()
-    runner.sync()
-    out, sweep = runner.setup.out, runner.sweep
-    results = read_results(out, sweep.entries)
-    print_leaderboard(out, results, _SHOWN)
-    swept = labels([entry.settings for entry in sweep.entries])
-    names = {e.run: f"{e.machine} {name}" for e, name in zip(sweep.entries, swept, strict=True)}
-    finished = dict.fromkeys(result.entry.run for result in results)
-    diverged = {result.entry.run for result in results if result.scored.diverged}
-    if pruned := [
-        entry for entry in sweep.entries if entry.run in set(sweep.pruned) - set(finished)
-    ]:
-        say(f"Halving finished {'; '.join(names[run] for run in finished)}.")
-        number = count(len({entry.run for entry in pruned}), "run")
-        say(f"It pruned {number}. The sweep without it continues them.")
-        rungs = ((e.run, rung) for e in pruned for rung in read_rungs(out, e.run, e.table))
-        diverged |= {run for run, rung in rungs if rung.figure is None}
-    print_paper_table(out, sweep)
-    if ensemble:
-        from asdsweep.ensemble.build import build
-        from asdsweep.ensemble.gather import Scope
-        from asdsweep.ensemble.select import Rules
-
-        build(Scope(out=out, sweep=sweep.name), Rules(), out.detector, runner.tracker)
-    else:
-        browse = f"(or browse the runs: {command('ui', out.root)})"
-        say(f"\nNext: {command('ensemble', out.root)}   {browse}")
-    runner.raise_failure()
-    listed = "; ".join(name for run, name in names.items() if run in diverged)
-    require(not diverged, f"{count(len(diverged), 'run')} diverged: {listed}.")
+    studies = search.run(setup.out, list(dict.fromkeys(each.machine for each in corners)), train)
+    setup.follower.searched(runner.sweep, studies)
+    return runner.end()

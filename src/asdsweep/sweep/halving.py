@@ -5,10 +5,9 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from asdsweep.models.network import Network
+from asdsweep.jobs.job import Task
 from asdsweep.runs.checkpoints import Checkpoints
 from asdsweep.runs.rungs import read_rungs
-from asdsweep.sweep.prepare import Wanted
 from asdsweep.workspace.out import Workspace
 
 RUNGS = (16, 4)  # runs are ranked at these fractions of their epochs
@@ -17,37 +16,35 @@ FINALISTS = 3  # as many as an ensemble takes
 
 
 def halve(
-    out: Workspace, wanted: Sequence[Wanted], train: Callable[[Sequence[Wanted]], None]
+    out: Workspace, tasks: Sequence[Task], train: Callable[[Sequence[Task]], None]
 ) -> set[str]:
     """Train the finalists to the end. Returns the runs that were stopped."""
-    alive = {(each.spec.key, each.table.key): each for each in wanted}
+    alive = {(task.run.key, task.entry.table): task for task in tasks}
     for divisor in RUNGS:
         fields = defaultdict(list)
-        for each in alive.values():
-            if (paused := _paused(out, each, divisor)) is not None:
-                fields[each.table.key].append(paused)
+        for task in alive.values():
+            if (paused := _paused(out, task, divisor)) is not None:
+                fields[task.entry.table].append(paused)
         contested = [field for field in fields.values() if len(field) > FINALISTS]
         if contested:
-            train([each for field in contested for each in field])
+            train([task for field in contested for task in field])
         for field in contested:
-            field.sort(key=lambda each: (-_figure(out, each), each.spec.key))
-            for each in field[max(FINALISTS, math.ceil(len(field) / FACTOR)) :]:
-                del alive[each.spec.key, each.table.key]
+            field.sort(key=lambda task: (-_figure(out, task), task.run.key))
+            for task in field[max(FINALISTS, math.ceil(len(field) / FACTOR)) :]:
+                del alive[task.run.key, task.entry.table]
     train(list(alive.values()))
-    return {each.spec.key for each in wanted} - {run for run, _ in alive}
+    return {task.run.key for task in tasks} - {run for run, _ in alive}
 
 
-def _paused(out: Workspace, wanted: Wanted, divisor: int) -> Wanted | None:
-    """The run up to this rung; None if it can't compete there, being past it or closed-form."""
-    if not isinstance(wanted.model, Network):
-        return None
-    paused = replace(wanted, pause=math.ceil(wanted.model.epochs / divisor))
-    key, pause = wanted.spec.key, paused.pause or 0
-    past = out.run(key).path.exists() or Checkpoints(out, [key]).epoch > pause
-    return None if (past and not paused.done(out)) or pause == wanted.model.epochs else paused
+def _paused(out: Workspace, task: Task, divisor: int) -> Task | None:
+    """The run up to this rung. None if it is past it, or has no epochs left after it."""
+    run, pause = task.run, math.ceil(task.run.epochs / divisor)
+    paused = replace(task, pause=pause)
+    past = out.run(run.key).path.exists() or Checkpoints(out, [run.key]).epoch > pause
+    return None if pause == run.epochs or (past and not paused.done(out)) else paused
 
 
-def _figure(out: Workspace, paused: Wanted) -> float:
-    rungs = {rung.epoch: rung for rung in read_rungs(out, paused.spec.key, paused.table.key)}
+def _figure(out: Workspace, paused: Task) -> float:
+    rungs = {rung.epoch: rung for rung in read_rungs(out, paused.run.key, paused.entry.table)}
     figure = rungs[paused.pause or 0].figure
     return -math.inf if figure is None else figure

@@ -1,104 +1,58 @@
-"""From trials to the runs that they need, with their clips checked and their features cached."""
+"""From trials to entries, with their clips checked and their features cached."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import replace
 
-import yaml
-
-from asdsweep.data.cache import FeatureCache, fill_caches
-from asdsweep.data.clips import Clip, ClipTable
-from asdsweep.data.logmel import Recipe
 from asdsweep.data.scan import refuse_files
 from asdsweep.data.source import Loaded, Source
-from asdsweep.models.family import Family
-from asdsweep.models.network import Network
-from asdsweep.models.spec import code_key, spec_of
-from asdsweep.runs.run import RunSpec
-from asdsweep.runs.sweeps import Entry
-from asdsweep.sweep.job import Order, is_done
+from asdsweep.features.base import Features
+from asdsweep.features.cache import FeatureCache
+from asdsweep.features.fill import fill_caches
+from asdsweep.jobs.job import Task
+from asdsweep.runs.run import Entry
+from asdsweep.runs.sweeps import saved_sweep
 from asdsweep.sweep.trial import Trial
-from asdsweep.workspace.files import fingerprint
 from asdsweep.workspace.out import Workspace
 
 
-@dataclass(frozen=True, kw_only=True)
-class Wanted:
-    """One trial on one machine."""
+class Preparer:
+    """Loads each data set once."""
 
-    trial: Trial
-    loaded: Loaded
-    model: Family
-    spec: RunSpec
-    pause: int | None = None  # the epoch at which halving wants to look at it
-
-    def done(self, out: Workspace) -> bool:
-        return is_done(out, self.spec.key, self.table.key, self.pause)
+    def __init__(self, out: Workspace) -> None:
+        self.out = out
+        self.loaded: dict[tuple[Source, tuple[str, ...], int], list[Loaded]] = {}
+        sweeps = filter(None, (saved_sweep(out, name) for name in out.sweep_names))
+        self._keys = {e.run.fingerprint: e.run.key for sweep in sweeps for e in sweep.entries}
 
     @property
-    def table(self) -> ClipTable:
-        return self.loaded.table
+    def tables(self) -> dict[str, Loaded]:
+        return {each.table.key: each for machines in self.loaded.values() for each in machines}
 
-    @property
-    def entry(self) -> Entry:
-        return Entry(
-            run=self.spec.key,
-            table=self.table.key,
-            machine=self.table.machine,
-            seed=self.spec.seed,
-            trial=fingerprint(self.trial.settings(self.trial.model)),
-            settings=self.trial.settings(self.model),
-        )
+    def entries(self, trial: Trial) -> list[Entry]:
+        """One for each machine. A run that is already known keeps its key."""
+        data = trial.data, trial.choices.machines, trial.recipe.sample_rate
+        if data not in self.loaded:
+            self.loaded[data] = trial.data.load(data[1], self.out, data[2])
+        return [
+            replace(entry, run=replace(entry.run, key=self._keys.get(entry.run.key, entry.run.key)))
+            for entry in (trial.entry(each.table) for each in self.loaded[data])
+        ]
 
-    @property
-    def order(self) -> Order:
-        machine = {"machine": self.table.machine}
-        return Order(
-            spec=self.spec,
-            params=machine | self.trial.params(self.model) | {"seed": str(self.spec.seed)},
-            config=yaml.safe_dump(self.trial.config | machine, sort_keys=False),
-        )
-
-
-def wanted_runs(out: Workspace, trials: Sequence[Trial]) -> list[Wanted]:
-    @cache
-    def load(source: Source, machines: tuple[str, ...], sample_rate: int) -> list[Loaded]:
-        return source.load(machines, out, sample_rate)
-
-    wanted = []
-    for trial in trials:
-        code = code_key(trial.model)
-        for loaded in load(trial.data, trial.choices.machines, trial.recipe.sample_rate):
-            model = trial.model.for_ids(len(loaded.table.ids))
-            trains = isinstance(model, Network)  # else no seed or precision has any effect
-            spec = RunSpec(
-                machine=loaded.table.machine,
-                model=spec_of(model),
-                code=code,
-                recipe=trial.recipe,
-                seed=trial.choices.seed if trains else 0,
-                precision=trial.choices.precision if trains else "auto",
-                training_clips=loaded.table.training_key,
-            )
-            wanted.append(Wanted(trial=trial, loaded=loaded, model=model, spec=spec))
-    return wanted
-
-
-def cache_features(out: Workspace, wanted: Sequence[Wanted]) -> None:
-    """Read every file that is new, and name all the bad ones at once."""
-    frames: dict[str, dict[Recipe, int]] = defaultdict(dict)
-    clips: dict[str, tuple[Clip, ...]] = {}
-    for each in wanted:
-        needs = frames[each.table.key]
-        needs[each.spec.recipe] = max(needs.get(each.spec.recipe, 0), each.model.frames)
-        clips[each.table.key] = each.table.clips
-    problems: dict[str, str] = {}
-    for table, needs in frames.items():
-        problems |= fill_caches(out, clips[table], list(needs))
-        for recipe, needed in needs.items():
-            index = FeatureCache(out, recipe).index
-            for clip in clips[table]:
-                if clip.path not in problems and (has := index[clip.digest][1]) < needed:
-                    problems[clip.path] = f"is shorter than a window: {has} frames of {needed}."
-    refuse_files(problems)
+    def cache_features(self, tasks: Sequence[Task]) -> None:
+        """Read the files that these tasks need, and name all the bad ones at once."""
+        windows: dict[str, dict[Features, int]] = defaultdict(dict)  # the longest, by table
+        for task in (task for task in tasks if not task.done(self.out)):
+            if task.reads_clips(self.out):
+                needs, features = windows[task.entry.table], task.run.features.stage(Features)
+                needs[features] = max(needs.get(features, 0), task.run.front.settings["frames"])
+        problems: dict[str, str] = {}
+        for key, needs in windows.items():
+            loaded = self.tables[key]
+            problems |= fill_caches(self.out, loaded.table, list(needs), loaded.vectors)
+            for features, needed in needs.items():
+                index = FeatureCache(self.out, features).index
+                for clip in loaded.table.clips:
+                    if clip.path not in problems and (has := index[clip.digest][1]) < needed:
+                        problems[clip.path] = f"is shorter than a window: {has} frames of {needed}."
+        refuse_files(problems)

@@ -1,23 +1,40 @@
-"""Keeps a sweep's record, launches its jobs, and keeps the trackers up to date."""
+"""Keeps a sweep's record, and launches its jobs."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from time import time
+from typing import Any, Protocol
 
-from asdsweep.errors import TrackingError, UserError
+from asdsweep.jobs.job import Task, write_job, write_progress
+from asdsweep.jobs.launcher import launch
+from asdsweep.jobs.mend import discard_damaged
+from asdsweep.jobs.plan import plan_jobs
+from asdsweep.jobs.progress import Progress, watching
+from asdsweep.jobs.resources import Resources
+from asdsweep.runs.run import Entry
 from asdsweep.runs.sweeps import Kind, Sweep, saved_sweep, write_sweep, write_table
-from asdsweep.sweep.announce import announce_plan
-from asdsweep.sweep.job import write_job, write_progress
-from asdsweep.sweep.mend import discard_damaged
-from asdsweep.sweep.plan import plan_jobs
-from asdsweep.sweep.prepare import Wanted
-from asdsweep.sweep.progress import watching
-from asdsweep.sweep.resources import Resources
-from asdsweep.sweep.study import sync_studies
-from asdsweep.terminal import say, short
-from asdsweep.tracking.tracker import Tracker
+from asdsweep.sweep import notes
+from asdsweep.sweep.listener import Listener
+from asdsweep.sweep.prepare import Preparer
+from asdsweep.sweep.trial import texts
 from asdsweep.workspace.files import fingerprint
 from asdsweep.workspace.out import Workspace
+
+_log = logging.getLogger(__name__)
+
+
+class Follower(Protocol):
+    """Whatever is filled from a sweep's records. Nothing in it may stop the sweep."""
+
+    def recorded(self, sweep: Sweep) -> None:
+        """The records have changed."""
+
+    def closed_form_done(self, sweep: Sweep) -> None:
+        """Its quick runs have finished, and its networks come next."""
+
+    def searched(self, sweep: Sweep, studies: Mapping[str, Any]) -> None:
+        """A search has ended, with Optuna's study for each machine."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,85 +42,85 @@ class Setup:
     out: Workspace
     preset: str | None
     resources: Resources
-    launch: Callable[[Sequence[str], int], None]  # the keys of jobs, and how many to run at a time
+    listener: Listener
+    follower: Follower
 
 
 class Runner:
-    def __init__(self, setup: Setup, wanted: Sequence[Wanted], kind: Kind, *more: object) -> None:
+    def __init__(
+        self, setup: Setup, preparer: Preparer, entries: Sequence[Entry], kind: Kind, *more: object
+    ) -> None:
         """The same trials on the same clips, with the same `more`, are the same sweep."""
-        entries = [each.entry for each in wanted]
         models = "+".join(dict.fromkeys(entry.settings["model"] for entry in entries))
-        name = (
-            f"{setup.preset or models}-{fingerprint([asdict(e) for e in entries], kind, more)[:6]}"
-        )
-        present = tuple(sorted({machine for each in wanted for machine in each.loaded.present}))
-        self.setup = setup
-        self.tracker = Tracker(setup.out)
-        self._journal_failure: str | None = None
-        self._warned = False
+        name = f"{setup.preset or models}-{fingerprint([*map(_identity, entries)], kind, more)[:6]}"
+        present = sorted({machine for each in preparer.tables.values() for machine in each.present})
+        self.setup, self._preparer = setup, preparer
         self.sweep = Sweep(
-            name=name, preset=setup.preset, kind=kind, invoked=time(), entries=(), present=present
+            name=name,
+            preset=setup.preset,
+            kind=kind,
+            invoked=time(),
+            entries=(),
+            present=tuple(present),
         )
         self.before = saved_sweep(setup.out, name)
-        self._earlier = self.before.entries if self.before and kind == "search" else ()
 
-    def add(self, wanted: Sequence[Wanted]) -> None:
-        for table in {each.table.key: each.table for each in wanted}.values():
-            write_table(self.setup.out, table)
-        self.sweep = replace(self.sweep, entries=(*self.sweep.entries, *(w.entry for w in wanted)))
-        self._save()
-
-    def _save(self) -> None:
-        # A search that is replayed, or repeated with fewer trials, keeps the later ones.
-        made = self.sweep.entries
-        later = (entry for entry in self._earlier if entry not in made)
-        write_sweep(self.setup.out, replace(self.sweep, entries=(*made, *later)))
+    def add(self, entries: Sequence[Entry]) -> None:
+        for key in {entry.table for entry in entries}:
+            write_table(self.setup.out, self._preparer.tables[key].table)
+        self._save(entries=(*self.sweep.entries, *entries))
 
     def prune(self, runs: set[str]) -> None:
-        self.sweep = replace(self.sweep, pruned=tuple(sorted(runs)))
-        self._save()
+        self._save(pruned=tuple(sorted(runs)))
 
-    def end(self) -> None:
-        self.sweep = replace(self.sweep, ended=True)
-        self._save()
+    def end(self) -> Sweep:
+        self._save(ended=True)
+        self.setup.follower.recorded(self.sweep)
+        return self.sweep
 
-    def train(self, wanted: Sequence[Wanted]) -> None:
-        out = self.setup.out
-        discard_damaged(out, wanted)
-        plan = plan_jobs(out, wanted, self.setup.resources)
-        announce_plan(out, wanted, plan, self.setup.resources)
+    def _save(self, **changes: Any) -> None:
+        """A search that is replayed, or repeated with fewer trials, keeps the later ones."""
+        self.sweep = replace(self.sweep, **changes)
+        made = {(entry.trial, entry.run.key) for entry in self.sweep.entries}
+        earlier = self.before.entries if self.before and self.sweep.kind == "search" else ()
+        later = (entry for entry in earlier if (entry.trial, entry.run.key) not in made)
+        write_sweep(self.setup.out, replace(self.sweep, entries=(*self.sweep.entries, *later)))
+
+    def get_ready(self, tasks: Sequence[Task]) -> None:
+        discard_damaged(self.setup.out, tasks)
+        self._preparer.cache_features(tasks)
+
+    def train(self, tasks: Sequence[Task]) -> None:
+        """`get_ready` has seen these tasks."""
+        out, resources, follower = self.setup.out, self.setup.resources, self.setup.follower
+        plan = plan_jobs(out, tasks, resources)
+        for line in notes.on_plan(out, tasks, plan, resources):
+            _log.info(f"  {line}")
         if not plan.jobs:
             return
-        self.sync()  # so that a store that can't be reached is named at once
+        follower.recorded(self.sweep)  # so that a store that can't be reached is named at once
         for job in plan.jobs:
             write_job(out, job)
             write_progress(out, job.key, 0)
-        with watching(out, plan.jobs, self.sync):
-            self.setup.launch([job.key for job in plan.jobs], plan.processes)
+        finished = 0
 
-    def sync(self) -> None:
-        """Training needs no tracker, so it goes on when one fails."""
-        if self.sweep.kind != "search":  # which has studies of its own
-            self.fill_journal(lambda: sync_studies(self.setup.out, self.sweep))
-        self.tracker.sync()
-        failure = self.tracker.failure or self._journal_failure
-        if failure and not self._warned and not self.sweep.ended:
-            say(f"  {failure.splitlines()[0]}\n  The sweep goes on.")
-            self._warned = True
+        def tell(progress: Progress) -> None:
+            nonlocal finished
+            show(progress)
+            if progress.finished > finished:
+                follower.recorded(self.sweep)
+                finished = progress.finished
 
-    def fill_journal(self, fill: Callable[[], None]) -> None:
-        self._journal_failure = None
-        try:
-            fill()
-        except UserError as error:
-            self._journal_failure = str(error)
-        except Exception as error:
-            self._journal_failure = (
-                f"Optuna could not fill {short(self.setup.out.optuna_journal)}: {error}. "
-                "Make it writable, or delete it; it is filled again from the records."
-            )
+        with self.setup.listener.training() as show, watching(out, plan.jobs, tell):
+            launch(out, [job.key for job in plan.jobs], plan.processes, resources)
 
-    def raise_failure(self) -> None:
-        self.tracker.raise_failure()
-        if self._journal_failure:
-            raise TrackingError(self._journal_failure)
+
+def _identity(entry: Entry) -> dict[str, object]:
+    return {
+        "run": entry.run.key,
+        "table": entry.table,
+        "machine": entry.machine,
+        "seed": entry.run.seed,
+        "trial": entry.trial,
+        "settings": texts(entry.settings),
+    }

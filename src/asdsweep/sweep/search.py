@@ -17,14 +17,16 @@ from optuna.distributions import (
     IntDistribution,
 )
 
-from asdsweep.runs.guide import guiding_figure
+from asdsweep.runs.guide import guiding_figure, guiding_names
 from asdsweep.runs.results import read_results
-from asdsweep.sweep.grid import Interval, Space
-from asdsweep.sweep.prepare import Wanted
+from asdsweep.runs.run import Entry
+from asdsweep.sweep.space import Interval, Space
 from asdsweep.sweep.trial import Trial
 from asdsweep.workspace.out import Workspace
 
 _DIGITS = 3
+
+optuna.logging.set_verbosity(optuna.logging.WARNING)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +53,7 @@ class Search:
         self,
         out: Workspace,
         machines: Sequence[str],
-        train: Callable[[Sequence[Trial]], Sequence[Wanted]],
+        train: Callable[[Sequence[Trial]], Sequence[Entry]],
     ) -> dict[str, optuna.Study]:
         distributions = {key: _distribution(axis) for key, axis in self.space.axes.items()}
         with warnings.catch_warnings(action="ignore"):  # some of these options are experimental
@@ -71,10 +73,11 @@ class Search:
                 for _ in range(min(self.at_once, self.budget - first))
             ]
             trials = [_on(self.trial(point.params), machine) for machine, point in asked]
-            results = read_results(out, [each.entry for each in train(trials)])
+            results = read_results(out, train(trials))
             for (machine, point), result in zip(asked, results, strict=True):
-                point.set_user_attr("run", result.entry.run)
-                if math.isfinite(figure := guiding_figure(result.scored, result.table)):
+                point.set_user_attr("run", result.run.key)
+                figure = guiding_figure(result.scored, result.table, guiding_names(result.entry))
+                if math.isfinite(figure):
                     studies[machine].tell(point, figure)
                 else:
                     studies[machine].tell(point, state=optuna.trial.TrialState.FAIL)

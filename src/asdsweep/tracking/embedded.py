@@ -8,8 +8,8 @@ from urllib.parse import quote
 from mlflow.entities import Experiment
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
-from asdsweep.errors import TrackingError
-from asdsweep.terminal import short
+from asdsweep.errors import UserError
+from asdsweep.words import short
 from asdsweep.workspace.files import staged
 from asdsweep.workspace.out import Workspace
 
@@ -36,7 +36,7 @@ def require_whole(database: Path, check: str = "integrity_check") -> None:
     except (sqlite3.DatabaseError, UnicodeError):
         whole = False
     if not whole:
-        raise TrackingError(
+        raise UserError(
             f"MLflow's database is damaged. Delete {short(database)}; "
             "it is filled again from the records."
         )

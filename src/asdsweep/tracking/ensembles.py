@@ -7,9 +7,9 @@ from pathlib import Path
 from mlflow.entities import LoggedModelOutput, LoggedModelStatus, Run
 
 from asdsweep.data.clips import ClipTable
-from asdsweep.terminal import printable
 from asdsweep.tracking.metrics import as_metrics, as_params, data_tags
 from asdsweep.tracking.store import Store
+from asdsweep.words import printable
 from asdsweep.workspace.files import fingerprint
 
 _KEY = "ensemble.key"

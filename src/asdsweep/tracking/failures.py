@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 
 from asdsweep.errors import UserError
-from asdsweep.terminal import short
 from asdsweep.tracking.server import EXPERIMENT_VARIABLE, team_server, without_secrets
+from asdsweep.words import short
 from asdsweep.workspace.out import Workspace
 
 _DENIED = re.compile(r"PERMISSION_DENIED|error code 403")

@@ -2,13 +2,13 @@
 
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from mlflow.entities import Metric, Param, RunTag
 
 from asdsweep.data.clips import ClipTable
-from asdsweep.scoring.metrics import Metrics, summary
-from asdsweep.terminal import printable
+from asdsweep.selection.metrics import Metrics, summary
+from asdsweep.words import printable, typed
 from asdsweep.workspace.files import fingerprint
 
 TABLE = "data.fingerprint"
@@ -20,15 +20,16 @@ def means(metrics: Metrics, suffix: str = "") -> dict[str, float]:
 
 def by_id(metrics: Metrics) -> dict[str, float]:
     return {
-        f"{name}/id_{_allowed(id)}": value
+        f"{name}/id_{allowed(id)}": value
         for id, figures in metrics.by_id.items()
         for name, value in zip(("auc", "pauc"), figures, strict=True)
     }
 
 
-def _allowed(id: str) -> str:
-    plain = re.sub(r"[^\w -]", "_", id)[:100]
-    return id if plain == id else f"{plain}-{fingerprint(id)[:4]}"
+def allowed(name: str) -> str:
+    """As part of a metric's name, where MLflow refuses most signs."""
+    plain = re.sub(r"[^\w -]", "_", name)[:100]
+    return name if plain == name else f"{plain}-{fingerprint(name)[:4]}"
 
 
 def data_tags(table: ClipTable) -> Sequence[RunTag]:
@@ -39,8 +40,8 @@ def as_metrics(figures: dict[str, float]) -> list[Metric]:
     return [Metric(key, value, milliseconds(time.time()), 0) for key, value in figures.items()]
 
 
-def as_params(params: dict[str, str]) -> list[Param]:
-    return [Param(key, printable(value)) for key, value in params.items()]
+def as_params(params: Mapping[str, object]) -> list[Param]:
+    return [Param(key, typed(value)) for key, value in params.items()]
 
 
 def milliseconds(seconds: float) -> int:

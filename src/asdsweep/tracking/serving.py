@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from asdsweep.data.precomputed import checked_log_mel
 from asdsweep.detector.alarm import Alarm
 from asdsweep.detector.detector import Detector
 from asdsweep.detector.identify import identify
 from asdsweep.detector.pieces import Cutter, Piece
 from asdsweep.errors import UserError, require
-from asdsweep.scoring.thresholds import DEFAULT_RATE
+from asdsweep.features.precomputed import checked_log_mel
+from asdsweep.selection.thresholds import DEFAULT_RATE
 
 
 def _load_pyfunc(path: str) -> "Served":
@@ -53,8 +53,10 @@ class Served:
         thresholds = self.detector.thresholds(
             machine, float(row.get("false_alarm_rate", DEFAULT_RATE))
         )
-        given = row.keys() & {"audio", "samples", "log_mel"}
-        require(len(given) == 1, "give one of audio (a file in base64), samples or log_mel.")
+        given = row.keys() & {"audio", "samples", "log_mel", "vector"}
+        require(
+            len(given) == 1, "give one of audio (a file in base64), samples, log_mel or vector."
+        )
         pieces = _pieces(row, self.detector.scorer(machine).cutter(id))
         try:
             judged = self.detector.judge(pieces, machine, id, thresholds, Alarm())
@@ -68,10 +70,10 @@ def _pieces(row: dict[str, Any], cutter: Cutter) -> Iterator[Piece]:
         require("sample_rate" in row, "need their sample_rate.")
         samples = np.asarray(row["samples"], dtype=np.float32)
         yield from cutter.samples(samples, float(row["sample_rate"]))
+    elif "vector" in row:
+        yield from cutter.vector(np.asarray(row["vector"]))
     elif "log_mel" in row:
-        yield from cutter.log_mel(
-            checked_log_mel(np.asarray(row["log_mel"]), next(iter(cutter.banks)))
-        )
+        yield from cutter.log_mel(checked_log_mel(np.asarray(row["log_mel"]), cutter.recipe))
     else:
         with tempfile.TemporaryDirectory() as scratch:
             try:

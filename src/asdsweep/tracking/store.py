@@ -11,11 +11,11 @@ from mlflow import MlflowClient
 from mlflow.entities import Experiment, Run, ViewType
 from mlflow.exceptions import MlflowException
 
-from asdsweep.errors import TrackingError
+from asdsweep.errors import UserError
 from asdsweep.runs.deleted import SeenExperiment, read_deletions
-from asdsweep.terminal import short
 from asdsweep.tracking import embedded
 from asdsweep.tracking.server import EXPERIMENT_VARIABLE, team_server
+from asdsweep.words import short
 from asdsweep.workspace.files import write_bytes
 from asdsweep.workspace.out import Workspace
 
@@ -127,7 +127,7 @@ def _identity(out: Workspace) -> str:
         write_bytes(path, uuid.uuid4().hex[:12].encode())
     identity = path.read_text("ascii", errors="replace").strip()
     if not re.fullmatch("[0-9a-f]{12}", identity):
-        raise TrackingError(
+        raise UserError(
             f"{short(path)} is damaged. Write into it the tag `out` of this folder's runs in "
             "MLflow. Or delete it, and the runs are logged again."
         )

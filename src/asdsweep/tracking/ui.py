@@ -1,18 +1,18 @@
 """Serve the MLflow UI on loopback."""
 
+import logging
 import os
 import socket
 import subprocess
 import sys
 import time
-import webbrowser
+from collections.abc import Callable
 from contextlib import suppress
 
 import psutil
 
-from asdsweep.errors import TrackingError, UserError, require
+from asdsweep.errors import UserError, require
 from asdsweep.runs.sweeps import read_sweeps
-from asdsweep.terminal import say
 from asdsweep.tracking.server import team_server
 from asdsweep.tracking.store import VIEW
 from asdsweep.tracking.tracker import Tracker
@@ -21,19 +21,20 @@ from asdsweep.workspace.out import Workspace
 _HOST, _USUAL_PORT = "127.0.0.1", 5000
 
 
-def serve(out: Workspace, port: int | None) -> None:
+def serve(out: Workspace, port: int | None, ready: Callable[[str, bool], None]) -> None:
+    """`ready` gets the address, and whether the server is ours, which runs until Ctrl-C."""
     read_sweeps(out)  # says what to run where there is nothing to show
     tracker = Tracker(out)
     tracker.sync()
     if not (store := tracker.store):
-        raise TrackingError(tracker.failure)
+        raise UserError(tracker.failure)
     if tracker.failure:
-        say(f"Some runs may be missing. {tracker.failure}")
+        logging.getLogger(__name__).warning(f"Some runs may be missing. {tracker.failure}")
     page = f"/#/experiments/{store.experiment}/runs?workflowType=machine_learning"
     if store.has_view:
         page += f"&viewStateShareKey={VIEW}"
     if (server := team_server() or "").lower().startswith("http"):
-        say(f"The runs are at {server.rstrip('/')}{page}")
+        ready(f"{server.rstrip('/')}{page}", False)
         return
     port = _free_port(port)
     options = ["--host", _HOST, "--port", str(port)]
@@ -55,9 +56,7 @@ def serve(out: Workspace, port: int | None) -> None:
         while not _listening(port):
             require(process.poll() is None, f"MLflow did not start. See {out.mlflow_log}.")
             time.sleep(0.2)
-        say(f"The runs are at http://{_HOST}:{port}{page}\nCtrl-C stops the server.")
-        if sys.stdout.isatty() and (sys.platform != "linux" or "DISPLAY" in os.environ):
-            webbrowser.open(f"http://{_HOST}:{port}{page}")
+        ready(f"http://{_HOST}:{port}{page}", True)
         with suppress(KeyboardInterrupt):
             process.wait()
     finally:

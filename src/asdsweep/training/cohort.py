@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 from torch.optim.swa_utils import AveragedModel, get_swa_multi_avg_fn
 
-from asdsweep.data.spectrograms import Spectrograms
-from asdsweep.models.network import Network
+from asdsweep.features.frames import Frames
+from asdsweep.frontends.network import Network
+from asdsweep.training.execution import Execution
 from asdsweep.training.graph import Graphed
-from asdsweep.training.hardware import Execution
 from asdsweep.training.sampler import Draws, Sampler, epoch_seed, split_validation
 from asdsweep.training.state import MemberState, stack, unstack
 from asdsweep.training.step import Step
@@ -29,7 +29,7 @@ class Cohort(pl.LightningModule):
     def __init__(
         self,
         members: Sequence[Network],
-        clips: Spectrograms,
+        clips: Frames,
         seed: int,
         execution: Execution,
         states: Sequence[MemberState],

@@ -11,10 +11,11 @@ import torch
 from pytorch_lightning.callbacks import LambdaCallback
 from pytorch_lightning.plugins.environments import LightningEnvironment
 
-from asdsweep.data.spectrograms import Spectrograms
-from asdsweep.models.network import Network
+from asdsweep.features.frames import Frames
+from asdsweep.frontends.network import Network
+from asdsweep.frontends.weights import new_model
 from asdsweep.training.cohort import Cohort
-from asdsweep.training.hardware import Execution
+from asdsweep.training.execution import Execution
 from asdsweep.training.sampler import Draws
 from asdsweep.training.settle import settle
 from asdsweep.training.state import Fitted, MemberState
@@ -25,7 +26,7 @@ for _library in ("pytorch_lightning", "lightning_fabric"):
 
 def fit(
     members: Sequence[Network],
-    clips: Spectrograms,
+    clips: Frames,
     seed: int,
     execution: Execution,
     *,
@@ -46,7 +47,7 @@ def fit(
         weights = state.kept or state.weights
         if settings.settle:
             weights = settle(settings, weights, cohort)
-        model = settings.build(clips.mels, clips.id_count)
+        model = new_model(settings, clips.width, clips.id_count, seed)
         model.get_submodule("scaler").load_state_dict(cohort.objective.scaler.state_dict())
         model.get_submodule("network").load_state_dict(weights)
         if not (settings.patience or math.isfinite(state.losses[-1])):

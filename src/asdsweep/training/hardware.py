@@ -1,29 +1,18 @@
-"""How a cohort is run on the hardware at hand."""
+"""What the hardware at hand can do."""
 
 import ctypes
 import os
 import platform
 import re
 import shutil
-from dataclasses import dataclass
 from functools import cache
-from typing import Literal
 
 import torch
 
-Device = Literal["cpu", "cuda"]
-Precision = Literal["float32", "bfloat16"]
+from asdsweep.training.execution import Device, Precision
 
 _MADV_HUGEPAGE = 14
 _NVIDIA_ARCH = re.compile(r"(sm|compute)_(\d+)(\d)([a-z]?)")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Execution:
-    device: Device = "cpu"
-    precision: Precision = "float32"
-    compile: bool = False
-    threads: int = 1
 
 
 def best_device() -> Device:

@@ -7,8 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from asdsweep.data.spectrograms import Spectrograms
-from asdsweep.models.network import Network
+from asdsweep.features.frames import Frames
+from asdsweep.frontends.base import FrontEnd
+from asdsweep.frontends.network import Network
 
 
 class Draws(NamedTuple):
@@ -26,7 +27,7 @@ def epoch_seed(seed: int, epoch: int) -> int:
 class Sampler:
     """Draws depend on the clips, the seed and the epoch alone, so a whole cohort shares them."""
 
-    def __init__(self, clips: Spectrograms, settings: Network, seed: int) -> None:
+    def __init__(self, clips: Frames, settings: Network, seed: int) -> None:
         self._clips, self._settings, self._seed = clips, settings, seed
         self._choices = clips.lengths - settings.frames + 1
         least = (settings.least_steps - 1) * settings.batch_size // max(len(clips), 1) + 1
@@ -54,7 +55,7 @@ class Sampler:
         )
 
 
-def split_validation(clips: Spectrograms, share: float) -> tuple[Spectrograms, Spectrograms]:
+def split_validation(clips: Frames, share: float) -> tuple[Frames, Frames]:
     """Keep back evenly spaced clips of each ID, and never an ID's only one."""
     kept_back = torch.zeros(len(clips), dtype=torch.bool)
     for id in range(clips.id_count if share else 0):
@@ -62,3 +63,10 @@ def split_validation(clips: Spectrograms, share: float) -> tuple[Spectrograms, S
         count = min(max(round(share * len(rows)), 1), len(rows) - 1)
         kept_back[rows[(2 * torch.arange(count) + 1) * len(rows) // max(2 * count, 1)]] = True
     return clips.take(~kept_back), clips.take(kept_back)
+
+
+def epoch_work(front: FrontEnd, clips: Frames) -> int:
+    """The windows of an epoch, each counted by the time that it takes against the IDCAE's."""
+    if not isinstance(front, Network):
+        return 0
+    return Sampler(split_validation(clips, front.validation)[0], front, 0).windows * front.effort

@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from asdsweep.models.network import Network
+from asdsweep.frontends.network import Network
 from asdsweep.training.cohort import Cohort
 from asdsweep.training.sampler import epoch_seed
 from asdsweep.training.state import Tensors

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
-from asdsweep.models.family import Model
+from asdsweep.frontends.base import Model
 
 Tensors = dict[str, Tensor]
 

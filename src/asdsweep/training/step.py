@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
-from asdsweep.models.network import Objective
-from asdsweep.training.hardware import Execution
+from asdsweep.frontends.network import Objective
+from asdsweep.training.execution import Execution
 from asdsweep.training.sampler import Draws
 from asdsweep.training.state import Tensors
 

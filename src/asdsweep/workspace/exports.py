@@ -2,13 +2,14 @@
 
 import csv
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from asdsweep.errors import require
-from asdsweep.terminal import short
+from asdsweep.words import short
 from asdsweep.workspace.files import staged
 
 
@@ -26,6 +27,11 @@ def exported(path: Path) -> Iterator[Path]:
         yield scratch
         if path.exists():
             shutil.copymode(path, scratch)
+
+
+def file_name(text: str) -> str:
+    """A machine or an ID from a table may be any text, and must not lead to another folder."""
+    return re.sub(r'[\x00-\x1f/\\:*?"<>|]', lambda sign: f"%{ord(sign[0]):02X}", text)
 
 
 def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:

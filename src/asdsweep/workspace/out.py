@@ -9,7 +9,7 @@ from filelock import BaseFileLock, FileLock
 
 @dataclass(frozen=True)
 class RunFolder:
-    """Renamed into place once the run has trained. Scores are added to it later."""
+    """Renamed into place once the run has trained. Vectors and scores are added later."""
 
     path: Path
 
@@ -22,11 +22,23 @@ class RunFolder:
         return self.path / "model.safetensors"
 
     @property
-    def training_scores(self) -> Path:
-        return self.path / "training-scores.safetensors"
+    def references(self) -> Path:
+        """The vectors of the training clips and of the probe."""
+        return self.path / "references.safetensors"
 
-    def scores(self, table: str) -> Path:
-        return self.path / f"scores-{table}.safetensors"
+    def vectors(self, table: str) -> Path:
+        """Those of a table's other clips, and of its stand-in anomalies."""
+        return self.path / f"vectors-{table}.safetensors"
+
+    def backend(self, key: str) -> Path:
+        return self.path / f"backend-{key}.safetensors"
+
+    def scores(self, table: str, backend: str = "direct") -> Path:
+        return self.path / f"scores-{table}-{backend}.safetensors"
+
+    @property
+    def format_1_files(self) -> tuple[Path, Path]:
+        return self.path / "config.yaml", self.path / "training-scores.safetensors"
 
 
 @dataclass(frozen=True)
@@ -45,6 +57,10 @@ class Workspace:
     def run(self, key: str) -> RunFolder:
         return RunFolder(self.root / "runs" / key)
 
+    @property
+    def run_keys(self) -> list[str]:
+        return [path.name for path in (self.root / "runs").glob("[!.]*")]
+
     def table(self, key: str) -> Path:
         return self.root / "tables" / f"{key}.json"
 
@@ -53,7 +69,7 @@ class Workspace:
 
     @property
     def sweep_names(self) -> list[str]:
-        return [path.stem for path in (self.root / "sweeps").glob("*.json")]
+        return [path.stem for path in (self.root / "sweeps").glob("[!.]*.json")]
 
     @property
     def sweep_list(self) -> Path:
@@ -79,6 +95,10 @@ class Workspace:
     @property
     def jobs(self) -> Path:
         return self.root / "jobs"
+
+    @property
+    def slurm_logs(self) -> Path:
+        return self.jobs / "slurm"
 
     def plan(self, key: str) -> Path:
         return self.jobs / f"plan-{key}.json"
@@ -110,6 +130,12 @@ class Workspace:
         """The sounds' folder, and the list of its files."""
         folder = self.root / "cache" / f"demo-{key}"
         return folder, folder.with_suffix(".json")
+
+    @property
+    def format_1_leftovers(self) -> list[Path]:
+        """Log-mels with no checksums, and locks from before they had a folder."""
+        patterns = "cache/logmel-*", "cache/*.lock", "jobs/*.lock", "ensemble.lock", "mlflow.lock"
+        return [path for each in (*patterns, "optuna.lock") for path in self.root.glob(each)]
 
     # The trackers, which are filled from the records.
 

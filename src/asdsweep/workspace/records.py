@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,7 +13,7 @@ from safetensors.numpy import save
 
 from asdsweep.errors import UserError, require
 from asdsweep.settings import adapter
-from asdsweep.terminal import short
+from asdsweep.words import short
 from asdsweep.workspace.files import fingerprint, write_bytes
 
 FORMAT = 2
@@ -37,9 +37,20 @@ def write_record(path: Path, record: object) -> None:
     write_bytes(path, _sealed(fields, {}).encode())
 
 
-def read_record(path: Path, kind: type[T], mend: str = "") -> T:
+def read_record(
+    path: Path, kind: type[T], mend: str = "", from_format_1: Callable[[Any], T] | None = None
+) -> T:
     with _checking(path, mend):
-        return adapter(kind).validate_python(_unsealed(path, path.read_bytes(), {}))
+        version, fields = _unsealed(path, path.read_bytes(), {})
+        if version == 1 and from_format_1:
+            return from_format_1(fields)
+        return adapter(kind).validate_python(fields)
+
+
+def in_format_1(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(13) == b'{"format": 1,'
+    return False
 
 
 def read_if_whole(path: Path, kind: type[T]) -> T | None:
@@ -61,7 +72,7 @@ def read_arrays(path: Path, mend: str = "") -> tuple[dict[str, np.ndarray], dict
         arrays = {name: file.get_tensor(name) for name in sorted(file.keys())}
         metadata = file.metadata() or {}
         if _OURS in metadata:
-            return arrays, _unsealed(path, metadata[_OURS], arrays)
+            return arrays, _unsealed(path, metadata[_OURS], arrays)[1]
         return arrays, {key: json.loads(text) for key, text in metadata.items()}  # format 1
 
 
@@ -81,7 +92,7 @@ def _sealed(fields: Mapping[str, Any], arrays: Arrays) -> str:
     return json.dumps({"format": FORMAT, "checksum": _checksum(fields, arrays), **fields})
 
 
-def _unsealed(path: Path, text: str | bytes, arrays: Arrays) -> dict[str, Any]:
+def _unsealed(path: Path, text: str | bytes, arrays: Arrays) -> tuple[int, dict[str, Any]]:
     fields = json.loads(text)
     version = fields.pop("format")
     require(
@@ -89,7 +100,7 @@ def _unsealed(path: Path, text: str | bytes, arrays: Arrays) -> dict[str, Any]:
     )
     if version > 1 and fields.pop("checksum") != _checksum(fields, arrays):
         raise ValueError("the checksum differs")
-    return fields
+    return version, fields
 
 
 def _checksum(fields: Mapping[str, Any], arrays: Arrays) -> str:

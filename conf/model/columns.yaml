@@ -1,0 +1,4 @@
+# A table's own vectors.
+_target_: asdsweep.frontends.columns
+name: columns
+standardise: true

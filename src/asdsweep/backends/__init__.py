@@ -1,0 +1,1 @@
+"""Back ends: a score from a clip's vector, fitted on normal vectors. One file each."""

@@ -1,0 +1,1 @@
+"""All that imports Hydra: from overrides to a sweep's settings."""

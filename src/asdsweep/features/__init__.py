@@ -1,0 +1,1 @@
+"""What a front end reads, computed once for each clip."""

@@ -1,0 +1,1 @@
+"""Front ends: a vector for each clip, and any direct scores."""

@@ -1,0 +1,1 @@
+"""Plan the missing runs, and do them in worker processes."""

@@ -1,1 +1,0 @@
-"""Model families: plain torch, with no trainer in sight."""

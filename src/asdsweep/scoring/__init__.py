@@ -1,1 +1,0 @@
-"""From residuals to scores, and from scores to metrics."""

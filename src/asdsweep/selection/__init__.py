@@ -1,0 +1,1 @@
+"""From scores to metrics, members, weights and thresholds."""
