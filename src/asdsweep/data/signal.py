@@ -42,7 +42,7 @@ def measure(samples: np.ndarray, rate: float, channel: int, sample_rate: int) ->
             spreads = [as_floats(each).std() for each in samples.T]
         levels = 20 * np.log10(np.nan_to_num(spreads, posinf=0) + 1e-10)
     spectrum = _spectrum(heard, rate, sample_rate)
-    values, counts = np.unique(heard[:: 1 + len(heard) // 4096], return_counts=True)
+    values, counts = np.unique(heard[:: 1 + len(heard) // 4096].round(6), return_counts=True)
     floor = min((each for each in spectrum if each > _FLOOR_DB), default=_FLOOR_DB)
     return Signal(
         channel=channel,
