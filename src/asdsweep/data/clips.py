@@ -40,6 +40,10 @@ class Clip:
         return PurePath(self.path).name
 
     @property
+    def in_target(self) -> bool:
+        return self.domain == "target"
+
+    @property
     def place(self) -> str:
         """For people: its folder and name, and its time in a long recording."""
         time = "" if self.start is None else f" at {timedelta(seconds=round(self.start))}"

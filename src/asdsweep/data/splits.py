@@ -18,22 +18,25 @@ def draw_splits(clips: Sequence[Clip], test_share: float, holdout: float, seed: 
     for _, group in groupby(normals, key=lambda clip: clip.id):
         recordings = [list(pieces) for _, pieces in groupby(group, key=lambda clip: clip.origin)]
         tested = test_share * all(pieces[0].split is None for pieces in recordings)
-        if len(recordings) == 1:  # blocks of time, with one clip's gap between them
-            drawn += _deal(
-                [[clip] for clip in reversed(recordings[0])], holdout, tested, spare, gap=1
-            )
-            continue
-        first, *others = ranked = _shuffled(recordings, seed)
-        if holdout and tested and len(first) > 1 and len(ranked) * (holdout + tested) < 2:
-            # Of a few long recordings, one is enough for both uses.
-            held = max(1, round(len(first) * holdout / (holdout + tested)))
-            drawn += [
-                replace(c, split="holdout" if n < held else spare) for n, c in enumerate(first)
-            ]
-            drawn += [replace(clip, split="train") for recording in others for clip in recording]
-        else:
-            drawn += _deal(ranked, holdout, tested, spare, gap=0)
+        # The target domain has so few clips that by chance none would be held out.
+        for target in (False, True):
+            if own := [r for r in recordings if all(clip.in_target for clip in r) == target]:
+                drawn += _split(own, holdout, tested, spare, seed)
     return sorted(drawn, key=in_order)
+
+
+def _split(
+    recordings: list[list[Clip]], holdout: float, tested: float, spare: Split, seed: int
+) -> list[Clip]:
+    if len(recordings) == 1:  # blocks of time, with one clip's gap between them
+        return _deal([[clip] for clip in reversed(recordings[0])], holdout, tested, spare, gap=1)
+    first, *others = ranked = _shuffled(recordings, seed)
+    if holdout and tested and len(first) > 1 and len(ranked) * (holdout + tested) < 2:
+        # Of a few long recordings, one is enough for both uses.
+        held = max(1, round(len(first) * holdout / (holdout + tested)))
+        unseen = [replace(c, split="holdout" if n < held else spare) for n, c in enumerate(first)]
+        return unseen + [replace(clip, split="train") for recording in others for clip in recording]
+    return _deal(ranked, holdout, tested, spare, gap=0)
 
 
 def _deal(
