@@ -10,10 +10,10 @@ import pandas as pd
 from asdsweep.errors import require
 from asdsweep.runs.results import Result
 from asdsweep.runs.stand_in import StandInScores
-from asdsweep.selection.metrics import summary
+from asdsweep.selection.metrics import column, summary
 from asdsweep.words import printable
 
-_LAST = "aggregation", "auc", "pauc", "mauc", "official", "stand_in"
+_LAST = "aggregation", "auc", "pauc", "mauc", "source_auc", "target_auc", "official", "stand_in"
 
 
 class Results:
@@ -32,6 +32,7 @@ class Results:
         """A row for each run and aggregation: run, machine, the settings, aggregation, figures.
 
         `auc`, `pauc` and `mauc` are fractions, and NaN where there are under five faults.
+        Clips of two domains add `source_auc`, `target_auc` and, in a challenge's set, `official`.
         `stand_in` is the mAUC on altered normal clips, which only ranks runs.
         """
         rows = [_row(each, name) for each in self._results.values() for name in each.aggregations]
@@ -68,7 +69,7 @@ def _row(result: Result, aggregation: str) -> dict[str, Any]:
     row = {key: _cell(value) for key, value in row.items()}
     row |= dict.fromkeys(["auc", "pauc", "mauc", "stand_in"], nan)
     if metrics := result.scored.metrics.get(aggregation):
-        row |= {name.lower(): value for name, value in summary([metrics]).items()}
+        row |= {column(name): value for name, value in summary([metrics]).items()}
     if not result.scored.diverged:
         row["stand_in"] = StandInScores.of(result.scored, aggregation, result.table).figure
     return row

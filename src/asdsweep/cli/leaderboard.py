@@ -7,6 +7,7 @@ from asdsweep.cli.terminal import command, say, table
 from asdsweep.runs.leaderboard import STAND_IN, Row, boards
 from asdsweep.runs.results import Result
 from asdsweep.runs.stand_in import CAVEAT
+from asdsweep.selection.metrics import OFFICIAL, column
 from asdsweep.words import count, percent, typed
 from asdsweep.workspace.exports import write_csv
 from asdsweep.workspace.out import Workspace
@@ -44,7 +45,8 @@ def print_leaderboard(out: Workspace, results: Sequence[Result], shown: int | No
         seeds = max(len(row.seeds) for row in rows)
         over = f"; mean ± standard deviation over up to {seeds} seeds" * (seeds > 1)
         basis = "stand-in anomalies" if rows[0].ranked_by == STAND_IN else "the test clips"
-        table(f"{machine}, on {basis} of {data}{over}", *as_table(rows[:shown]))
+        order = ", ranked by the official score" * (rows[0].ranked_by == OFFICIAL)
+        table(f"{machine}, on {basis} of {data}{order}{over}", *as_table(rows[:shown]))
         if shown and len(rows) > shown:
             say(f"  and {count(len(rows) - shown, 'other')}: {command('leaderboard', out.root)}")
     if any(rows[0].ranked_by == STAND_IN for rows in ranked.values()):
@@ -56,7 +58,7 @@ def write_leaderboard(path: Path, results: Sequence[Result]) -> None:
     ranked = [(machine, row) for machine, rows in boards(results).items() for row in rows]
     figures = list(dict.fromkeys(name for _, row in ranked for name in figures_of([row])))
     keys = list(dict.fromkeys(key for _, row in ranked for key in row.settings))
-    names = [figure.lower() + suffix for suffix in ("", "_std") for figure in figures]
+    names = [column(figure) + suffix for suffix in ("", "_std") for figure in figures]
     lines: list[list[object]] = [["machine", "seeds", *names, *keys, "runs"]]
     for machine, row in ranked:
         own = figures_of([row])

@@ -1,7 +1,7 @@
 """An ensemble in words and figures, for the terminal and the report."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from asdsweep.cli.terminal import SYNTHETIC, command, say, table
 from asdsweep.data.clips import Clip
@@ -64,7 +64,10 @@ def members_table(ensemble: Ensemble) -> Table:
     elif ensemble.basis == "faults":
         (_, *figures), totals = totals_table([ensemble])
         header += figures
-        rows = [[*row, *_cells([m.metrics])] for row, m in zip(rows, ensemble.members, strict=True)]
+        rows = [
+            [*row, *_cells([m.metrics], figures)]
+            for row, m in zip(rows, ensemble.members, strict=True)
+        ]
         rows += [[name, "", "", *cells] for name, *cells in totals]
     return header, rows
 
@@ -77,7 +80,7 @@ def totals_table(ensembles: Sequence[Ensemble]) -> Table:
         "Best single run, in-sample": [e.best_single.in_sample for e in ensembles],
     }
     header = summary([e.figures.in_sample for e in ensembles if e.figures.in_sample])
-    return ["", *header], [[name, *_cells(machines)] for name, machines in rows.items()]
+    return ["", *header], [[name, *_cells(machines, header)] for name, machines in rows.items()]
 
 
 def notes(ensemble: Ensemble) -> list[str]:
@@ -128,5 +131,7 @@ def _outlier(ensemble: Ensemble, thresholds: Thresholds) -> Clip | None:
     return None
 
 
-def _cells(machines: Sequence[Metrics | None]) -> list[str]:
-    return [percent(value) for value in summary([m for m in machines if m]).values()]
+def _cells(machines: Sequence[Metrics | None], names: Iterable[str]) -> list[str]:
+    """A row may lack a figure, as when its clips lack a domain."""
+    figures = summary([m for m in machines if m])
+    return [percent(figures[name]) if name in figures else "-" for name in names]

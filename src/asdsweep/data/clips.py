@@ -119,6 +119,16 @@ class ClipTable:
         return np.array([bool(clip.anomalous) for clip in self.clips])
 
     @cached_property
+    def targets(self) -> np.ndarray:
+        """Whether each clip is of the target domain."""
+        return np.array([clip.in_target for clip in self.clips], dtype=bool)
+
+    @property
+    def edition(self) -> Edition | None:
+        """By which its labelled clips are measured. Only test clips tell 2021 from later years."""
+        return self.clips[self.labelled[0]].edition if len(self.labelled) else None
+
+    @cached_property
     def labelled(self) -> np.ndarray:
         """The rows of the test clips that have a label."""
         return np.flatnonzero([c.split == "test" and c.anomalous is not None for c in self.clips])

@@ -9,19 +9,19 @@ from asdsweep.data.clips import ClipTable
 from asdsweep.runs.run import Entry
 from asdsweep.runs.scored import Scored
 from asdsweep.runs.stand_in import StandInScores
-from asdsweep.selection.ranking import mean_mauc
+from asdsweep.selection.ranking import merit
 from asdsweep.workspace.files import fingerprint
 
 
 def guiding(table: ClipTable) -> np.ndarray:
     """Which of the labelled clips guide: a fixed third of each ID's normal clips and faults.
 
-    None do where that third would have no AUC. Stand-ins guide then.
+    Each domain gives its own third. None do where that third would have no AUC. Stand-ins guide then.
     """
     clips = [table.clips[row] for row in table.labelled]
     chosen = set()
-    for stratum in {(clip.id, clip.anomalous) for clip in clips}:
-        own = {clip.event for clip in clips if (clip.id, clip.anomalous) == stratum}
+    for stratum in {(c.id, c.anomalous, c.in_target) for c in clips}:
+        own = {c.event for c in clips if (c.id, c.anomalous, c.in_target) == stratum}
         chosen |= set(sorted(own, key=fingerprint)[1::3])
     normal, faulty = (
         {c.id for c in clips if c.event in chosen and c.anomalous == label}
@@ -38,11 +38,12 @@ def guiding_names(entry: Entry) -> tuple[str, ...]:
 
 
 def guiding_figure(scored: Scored, table: ClipTable, names: Iterable[str] = ()) -> float:
-    """The best mAUC among `names`, or all. On stand-ins where there are too few faults."""
+    """The best merit among `names`, or all. On stand-ins where there are too few faults."""
     names = list(names or scored.scores)
     if scored.diverged:
         return -math.inf
     if not len(rows := table.labelled[guiding(table)]):
         return max(StandInScores.of(scored, name, table).figure for name in names)
     scores = np.array([scored.scores[name][rows] for name in names])
-    return float(mean_mauc(scores, table.anomalous[rows], table.id_index[rows]).max())
+    labels = table.anomalous[rows], table.id_index[rows], table.targets[rows]
+    return float(merit(scores, *labels, table.edition).max())

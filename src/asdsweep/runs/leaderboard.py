@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean, stdev
 from typing import Any
 
 from asdsweep.runs.results import Result, labels
-from asdsweep.selection.metrics import summary
+from asdsweep.selection.metrics import OFFICIAL, summary
 from asdsweep.selection.scales import standard_scale
 from asdsweep.selection.thresholds import Thresholds, caught
 
@@ -23,10 +23,7 @@ class Row:
     runs: list[str]
     seeds: list[dict[str, float]]  # each seed's figures
     caught: str | None  # of the few faults that were recorded
-
-    @property
-    def ranked_by(self) -> str:
-        return STAND_IN if STAND_IN in self.seeds[0] else "mAUC"
+    ranked_by: str = "mAUC"
 
     def mean(self, figure: str) -> float:
         return fmean(seed[figure] for seed in self.seeds)
@@ -73,7 +70,9 @@ def _rank(results: Sequence[Result], machines: int) -> list[Row]:
         )
         for name, (settings, whole) in zip(names, rows.values(), strict=True)
     ]
-    return sorted(ranked, key=lambda row: -row.mean(row.ranked_by))
+    figures = [seed for row in ranked for seed in row.seeds]
+    by = next(name for name in (OFFICIAL, "mAUC", STAND_IN) if all(name in f for f in figures))
+    return sorted((replace(row, ranked_by=by) for row in ranked), key=lambda row: -row.mean(by))
 
 
 def _figures(machines: Sequence[Result]) -> dict[str, float]:

@@ -9,12 +9,15 @@ import numpy as np
 from asdsweep.data.clips import Clip
 
 MAX_FPR = 0.1
+DOMAINS = "source", "target"
+OFFICIAL = "official"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Metrics:
     by_id: dict[str, tuple[float, float]]  # AUC and pAUC
     official_terms: dict[str, float] = field(default_factory=dict)  # from 2021 on
+    by_domain: dict[str, float] = field(default_factory=dict)  # AUC, where the clips have both
 
     @property
     def auc(self) -> float:
@@ -28,6 +31,12 @@ class Metrics:
     def mauc(self) -> float:
         return (self.auc + self.pauc) / 2
 
+    @property
+    def merit(self) -> float:
+        """What runs are ranked by: the official score where there is one, and else the mAUC."""
+        official = harmonic_score([self])
+        return self.mauc if official is None else official
+
 
 def evaluate(scores: np.ndarray, clips: Sequence[Clip]) -> Metrics | None:
     """Measure labelled clips of one machine. An ID that lacks either label is left out."""
@@ -37,6 +46,8 @@ def evaluate(scores: np.ndarray, clips: Sequence[Clip]) -> Metrics | None:
     for id in sorted(set(ids[anomalous]) & set(ids[~anomalous])):
         own = scores[ids == id], anomalous[ids == id]
         by_id[str(id)] = area(*own), area(*own, max_fpr=MAX_FPR)
+    if not by_id:
+        return None
     terms = {
         f"section {id} {name}": area(scores[rows], anomalous[rows], max_fpr)
         for id in by_id
@@ -44,21 +55,37 @@ def evaluate(scores: np.ndarray, clips: Sequence[Clip]) -> Metrics | None:
         if len(set(anomalous[rows := among & (ids == id)])) == 2
     }
     whole = len(terms) == len(by_id) * len([*_official_terms(clips, anomalous)])
-    # Without some of its terms, the official score would be another number under the same name.
-    return Metrics(by_id=by_id, official_terms=terms if whole else {}) if by_id else None
+    aucs = {
+        domain: [
+            area(scores[rows], anomalous[rows])
+            for id in by_id
+            if len(set(anomalous[rows := among & (ids == id)])) == 2
+        ]
+        for domain, among in _domains(clips, anomalous).items()
+    }
+    return Metrics(
+        by_id=by_id,
+        # Without some of its terms, the official score would be another number under the same name.
+        official_terms=terms if whole else {},
+        by_domain={name: fmean(each) for name, each in aucs.items()} if all(aucs.values()) else {},
+    )
+
+
+def _domains(clips: Sequence[Clip], anomalous: np.ndarray) -> dict[str, np.ndarray]:
+    """The clips of each domain's AUC: its normal ones and all faults, or in 2021 its own faults."""
+    shared = anomalous & (clips[0].edition != "2021")
+    return {name: shared | np.array([clip.domain == name for clip in clips]) for name in DOMAINS}
 
 
 def _official_terms(
     clips: Sequence[Clip], anomalous: np.ndarray
 ) -> Iterator[tuple[str, np.ndarray, float | None]]:
     """The name, the clips and the `max_fpr` of each area in a section's official score."""
-    for domain in ("source", "target"):
-        within = np.array([clip.domain == domain for clip in clips])
+    for domain, among in _domains(clips, anomalous).items():
+        if clips[0].edition in ("2021", "2022"):
+            yield f"AUC ({domain})", among, None
         if clips[0].edition == "2021":
-            yield f"AUC ({domain})", within, None
-            yield f"pAUC ({domain})", within, MAX_FPR
-        elif clips[0].edition == "2022":
-            yield f"AUC ({domain})", within | anomalous, None
+            yield f"pAUC ({domain})", among, MAX_FPR
     if clips[0].edition == "2022":
         yield "pAUC", np.ones(len(clips), dtype=bool), MAX_FPR
 
@@ -73,8 +100,15 @@ def summary(machines: Sequence[Metrics]) -> dict[str, float]:
     """The figures of one machine, or of several together, by the names that tables show."""
     auc, pauc = fmean(m.auc for m in machines), fmean(m.pauc for m in machines)
     figures = {"AUC": auc, "pAUC": pauc, "mAUC": (auc + pauc) / 2}
+    if all(m.by_domain for m in machines):
+        figures |= {f"{name} AUC": fmean(m.by_domain[name] for m in machines) for name in DOMAINS}
     official = harmonic_score(machines)
-    return figures if official is None else figures | {"official": official}
+    return figures if official is None else figures | {OFFICIAL: official}
+
+
+def column(figure: str) -> str:
+    """A figure's name in files, DataFrames and MLflow."""
+    return figure.lower().replace(" ", "_")
 
 
 def area(scores: np.ndarray, anomalous: np.ndarray, max_fpr: float | None = None) -> float:

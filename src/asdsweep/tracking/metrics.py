@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from mlflow.entities import Metric, Param, RunTag
 
 from asdsweep.data.clips import ClipTable
-from asdsweep.selection.metrics import Metrics, summary
+from asdsweep.selection.metrics import Metrics, column, summary
 from asdsweep.words import printable, typed
 from asdsweep.workspace.files import fingerprint
 
@@ -15,7 +15,7 @@ TABLE = "data.fingerprint"
 
 
 def means(metrics: Metrics, suffix: str = "") -> dict[str, float]:
-    return {name.lower() + suffix: value for name, value in summary([metrics]).items()}
+    return {column(name) + suffix: value for name, value in summary([metrics]).items()}
 
 
 def by_id(metrics: Metrics) -> dict[str, float]:

@@ -131,7 +131,7 @@ def _outcomes(
         else:
             yield (
                 result.entry,
-                {"value": result.metrics.mauc if result.metrics else result.stand_in},
+                {"value": result.metrics.merit if result.metrics else result.stand_in},
             )
 
 
