@@ -27,6 +27,10 @@ class BackEnd(Stage, ABC):
         A state of tensors is stored. Any other is fitted again when a detector is loaded.
         """
 
+    def fit_domains(self, vectors: Tensor, ids: Tensor, targets: Tensor | None) -> State:
+        """As `fit`, for one that wants to know which clips, if any, are of the target domain."""
+        return self.fit(vectors, ids)
+
     @abstractmethod
     def score(self, state: State, vectors: Tensor, ids: Tensor) -> Tensor:
         """(clips,), higher for an odder clip."""
@@ -43,18 +47,24 @@ def named(kind: str, settings: dict[str, Any]) -> str:
     return kind.rpartition(".")[2] + (f"({listed})" if listed else "")
 
 
-def cross_fit(backend: BackEnd, vectors: Tensor, ids: Tensor) -> tuple[State, Tensor]:
+def cross_fit(
+    backend: BackEnd, vectors: Tensor, ids: Tensor, targets: Tensor | None = None
+) -> tuple[State, Tensor]:
     """Fit on all vectors, and score each under a fit that left it out, as a new clip would be.
 
     A fold is a stretch of an ID's clips, since neighbours in time are more alike than new clips.
+    Each domain has its own stretches, or one fold would take all the target's clips.
     """
+    targets = torch.zeros_like(ids, dtype=torch.bool) if targets is None else targets
     folds = torch.full_like(ids, -1)  # stays for an ID with too few clips to leave one out
     for id in ids.unique():
-        if (clips := int((ids == id).sum())) >= MIN_CROSS_FITTED:
-            folds[ids == id] = torch.arange(clips) * _FOLDS // clips
-    state, scores = backend.fit(vectors, ids), torch.empty(len(ids))
+        if (own := ids == id).sum() >= MIN_CROSS_FITTED:
+            for domain in (own & ~targets, own & targets):
+                if clips := int(domain.sum()):
+                    folds[domain] = torch.arange(clips) * _FOLDS // clips
+    state, scores = backend.fit_domains(vectors, ids, targets), torch.empty(len(ids))
     for fold in folds.unique():
         out = folds == fold
-        others = state if fold < 0 else backend.fit(vectors[~out], ids[~out])
+        others = state if fold < 0 else backend.fit_domains(vectors[~out], ids[~out], targets[~out])
         scores[out] = backend.score(others, vectors[out], ids[out]).float()
     return state, scores

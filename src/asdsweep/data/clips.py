@@ -95,7 +95,9 @@ class ClipTable:
 
     @cached_property
     def training_key(self) -> str:
-        return fingerprint([(c.id, c.digest) for c in self.clips if c.split == "train"])
+        train = [clip for clip in self.clips if clip.split == "train"]
+        targets = [place for place, clip in enumerate(train) if clip.in_target]
+        return fingerprint([(clip.id, clip.digest) for clip in train], *targets)
 
     @cached_property
     def test_key(self) -> str:

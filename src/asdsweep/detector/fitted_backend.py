@@ -22,8 +22,9 @@ class FittedBackEnd:
 
     @classmethod
     def on(cls, backend: BackEnd, train: Described) -> Self:
-        usable = train.vectors.isfinite().all()
-        return cls(backend, backend.fit(train.vectors, train.ids) if usable else None)
+        if not train.vectors.isfinite().all():
+            return cls(backend, None)
+        return cls(backend, backend.fit_domains(train.vectors, train.ids, train.targets))
 
     @classmethod
     def restored(cls, backend: BackEnd, arrays: Arrays, train: Described | None) -> Self:
@@ -40,7 +41,7 @@ class FittedBackEnd:
             return cls.restored(backend, read_arrays(path)[0], train)
         fitted = cls(backend, None, torch.full((len(train.ids),), math.nan))
         if train.vectors.isfinite().all():
-            fitted = cls(backend, *cross_fit(backend, train.vectors, train.ids))
+            fitted = cls(backend, *cross_fit(backend, train.vectors, train.ids, train.targets))
         state = fitted.state or {}
         storable = all(isinstance(value, Tensor) for value in state.values())
         tensors = {f"state/{name}": value for name, value in state.items()} if storable else {}

@@ -16,6 +16,7 @@ class Described:
     vectors: Tensor  # (clips, size)
     ids: Tensor  # (clips,)
     scores: Scores  # the direct ones
+    targets: Tensor | None = None  # (clips,) of training clips, if any is of the target domain
 
     @classmethod
     def of(cls, model: Model, clips: Frames) -> Self:
@@ -28,13 +29,16 @@ class Described:
 
     def arrays(self, part: str) -> Arrays:
         tensors = {"vectors": self.vectors, "ids": self.ids}
+        tensors |= {} if self.targets is None else {"targets": self.targets}
         tensors |= {f"scores/{name}": scores for name, scores in self.scores.items()}
         return {f"{part}/{name}": tensor.numpy() for name, tensor in tensors.items()}
 
     @classmethod
     def read(cls, arrays: Arrays, part: str) -> Self:
-        own = below(arrays, part)
-        return cls(vectors=own["vectors"], ids=own["ids"], scores=below(arrays, f"{part}/scores"))
+        own, scores = below(arrays, part), below(arrays, f"{part}/scores")
+        return cls(
+            vectors=own["vectors"], ids=own["ids"], scores=scores, targets=own.get("targets")
+        )
 
 
 def below(arrays: Arrays, part: str) -> dict[str, Tensor]:

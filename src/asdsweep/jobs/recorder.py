@@ -10,6 +10,7 @@ from statistics import median_low
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from asdsweep.backends.base import BackEnd
@@ -116,8 +117,12 @@ class Recorder:
         """The probe is described on the CPU, as a detector will."""
         length = self._cache.probe_length(self.table)
         probe = Described.of_one(model.cpu(), self._cache.probe(length), 0, len(self.table.ids))
-        train = Described.of(model.to(self.execution.device), self.train)
+        train = self._training_clips(model.to(self.execution.device))
         return {**train.arrays("references"), **probe.arrays("probe")}, {"probe_frames": length}
+
+    def _training_clips(self, model: Model) -> Described:
+        targets = torch.from_numpy(self.table.targets[self.table.rows("train")])
+        return replace(Described.of(model, self.train), targets=targets if targets.any() else None)
 
     def _vectors(self, model: Model) -> Arrays:
         model, rows = model.to(self.execution.device), self.table.rows("holdout", "test")
@@ -150,7 +155,7 @@ class Recorder:
         model.learn(self.train)
         guides = table.labelled[guiding(table)]
         rows = guides if len(guides) else np.unique(source_rows(table))
-        train = Described.of(model, self.train)
+        train = self._training_clips(model)
         backends = {
             n: FittedBackEnd.on(spec.stage(BackEnd), train)
             for n, spec in task.entry.backends.items()
