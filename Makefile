@@ -4,7 +4,7 @@ BIN := .venv/bin
 READY := .venv/installed
 GRID := alpha=0.5,0.75,0.9 C=0,2.5,5,10
 
-.PHONY: demo install sweep ensemble report ui test test-cluster lint bench
+.PHONY: demo install sweep ensemble report ui test test-cluster lint bench accuracy
 
 demo: $(READY)
 	$(BIN)/python -m src.run -m $(GRID)
@@ -33,6 +33,9 @@ bench: $(READY)
 	$(BIN)/python benchmarks/training.py $(ARGS)
 	$(if $(ARGS),,$(BIN)/python benchmarks/commands.py)
 	$(if $(ARGS),,$(BIN)/python benchmarks/long_files.py)
+
+accuracy: $(READY)
+	$(BIN)/python benchmarks/accuracy.py $(ARGS)
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

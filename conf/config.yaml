@@ -32,6 +32,7 @@ hop: 512
 data:
   holdout: 0.1 # of each ID's normal clips, kept from training for scales and thresholds
   test_share: 0.2 # of each ID's normal clips, where the layout has no test split
+  few_clips: 0 # an ID with fewer normal clips holds none out, which suits closed-form models
   additional: true # false leaves out the IDs that have no labelled test clips
   split_seed: 0
   channel: null # counted from 0; null takes 0, and stops if the sound seems to be on another

@@ -1,7 +1,6 @@
-# The closed-form detectors: every pooling, each scored by every distance.
+# The closed-form views: the three of the fixed mix, and others that recorded faults may add.
 hydra:
   sweeper:
     steps:
-      gaussian mean: {model: gaussian, model.pooling: mean}
-      gaussian rank: {model: gaussian, model.pooling: rank, model.rank_decay: [0, 0.9, 0.99, 1.02]}
-      gaussian modulation: {model: gaussian, model.pooling: modulation}
+      gaussian: {model: gaussian, model.pooling: [quiet, modulation, mean]}
+      gaussian upper: {model: gaussian, model.pooling: [change, loud], model.bands: upper}

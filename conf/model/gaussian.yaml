@@ -3,5 +3,6 @@
 model:
   _target_: asdsweep.frontends.gaussian
   name: gaussian
-  pooling: mean # or rank, modulation
+  pooling: mean # or quiet, loud, change, modulation, rank
+  bands: null # or lower, upper: that half of the mel bands
   rank_decay: 0.95 # for rank: below 1 weighs the loud frames, above 1 the quiet ones

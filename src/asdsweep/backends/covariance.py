@@ -20,6 +20,13 @@ def centre(vectors: Tensor, ids: Tensor) -> tuple[Tensor, Tensor]:
     return means, vectors - means[ids]
 
 
+def by_domain(ids: Tensor, targets: Tensor | None) -> tuple[Tensor, Tensor]:
+    """Each clip's group, and (2, IDs) each ID's two. An ID with one domain has that twice."""
+    names, groups = (2 * ids + (0 if targets is None else targets)).unique(return_inverse=True)
+    first, last = (torch.searchsorted(names // 2, ids.unique(), right=r) for r in (False, True))
+    return groups, torch.stack([first, last - 1])
+
+
 @dataclass(frozen=True, kw_only=True)
 class Whitened(BackEnd):
     shrinkage: float | None = None  # toward a sphere; None lets scikit-learn's OAS choose
@@ -46,3 +53,10 @@ class Whitened(BackEnd):
         identity = np.eye(centred.shape[1])
         inverse = solve_triangular(cholesky(covariance + _TINY * identity), identity)
         return torch.from_numpy(inverse).contiguous()
+
+
+def spreads(centred: Tensor) -> Tensor:
+    """Each column's standard deviation, as a unit to measure it in. Few rows may make one tiny."""
+    variances = centred.square().mean(dim=0)
+    floor = variances.median().clamp(min=_TINY) / len(centred) ** 2
+    return (variances + floor).sqrt()

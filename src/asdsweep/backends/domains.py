@@ -6,10 +6,10 @@ Each domain has its own mean and covariance, as in the challenge's baseline.
 from dataclasses import dataclass
 from typing import ClassVar
 
-import torch
 from torch import Tensor
 
 from asdsweep.backends.base import State
+from asdsweep.backends.covariance import by_domain
 from asdsweep.backends.per_id import PerId
 
 
@@ -22,11 +22,8 @@ class Domains(PerId):
 
     def fit_domains(self, vectors: Tensor, ids: Tensor, targets: Tensor | None) -> State:
         """Each domain of each ID is a group, which is fitted as an ID would be."""
-        names, groups = (2 * ids + (0 if targets is None else targets)).unique(return_inverse=True)
-        owners, every = names // 2, ids.unique()
-        first, last = (torch.searchsorted(owners, every, right=right) for right in (False, True))
-        # (2, IDs): an ID with one domain has that group twice.
-        return super().fit(vectors, groups) | {"groups": torch.stack([first, last - 1])}
+        groups, of_ids = by_domain(ids, targets)
+        return super().fit(vectors, groups) | {"groups": of_ids}
 
     def score(self, state: State, vectors: Tensor, ids: Tensor) -> Tensor:
         source, target = state["groups"][:, ids]

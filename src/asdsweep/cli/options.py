@@ -92,10 +92,10 @@ def _sweep(sub: ArgumentParser) -> None:
 
 def _selection(sub: ArgumentParser) -> None:
     add = sub.add_argument
-    add("--top", type=int, default=3, metavar="N", help="runs to mix (default: 3)")
+    add("--top", type=int, metavar="N", help="runs to mix (default: 3, or `fit`'s fixed mix)")
     text = "paper: IDCAE runs only, each under its training loss"
     add("--protocol", choices=("default", "paper"), default="default", help=text)
-    text = "greedy: each member for what it adds (default); top: the runs that are best alone"
+    text = "greedy: each member for what it adds; top: the runs that are best alone"
     add("--selection", choices=("greedy", "top"), help=text)
     add("--model", metavar="M", help="only this model's runs")
     add("--aggregation", metavar="A", help="only this score (default: each run's best)")

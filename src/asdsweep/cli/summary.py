@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterable, Sequence
 
 from asdsweep.cli.terminal import SYNTHETIC, command, say, table
-from asdsweep.data.clips import Clip
+from asdsweep.data.clips import MIN_FAULTS, Clip
 from asdsweep.ensemble.select import Ensemble
 from asdsweep.runs.leaderboard import AVERAGE, STAND_IN
 from asdsweep.runs.stand_in import CAVEAT
@@ -87,6 +87,10 @@ def notes(ensemble: Ensemble) -> list[str]:
     thresholds, lines = ensemble.thresholds(), []
     if ensemble.basis == "stand-ins":
         lines.append(CAVEAT)
+    if ensemble.basis == "fixed mix":
+        lines.append(
+            f"With under {MIN_FAULTS} recorded faults, this is the fixed mix that needs none."
+        )
     if ensemble.figures.cross_validated:
         lines.append(_noise(ensemble))
     if ensemble.basis == "faults" and ensemble.guided:

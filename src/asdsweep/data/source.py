@@ -54,6 +54,7 @@ class Source(ABC):
     split_seed: int = 0
     channel: int | None = None  # None is 0, unless the sound seems to be on another
     clip_seconds: float = 10.0
+    few_clips: int = 0
     keep_odd: bool = False
     normal: str | tuple[str, ...] = ()
     anomaly: str | tuple[str, ...] = ()
@@ -150,7 +151,7 @@ class Source(ABC):
         return replace(screened, left_out=copies | screened.left_out)
 
     def _split(self, files: Sequence[Clip], kept: Sequence[Clip]) -> tuple[Clip, ...]:
-        drawn = draw_splits(kept, self.test_share, self.holdout, self.split_seed)
+        drawn = draw_splits(kept, self.test_share, self.holdout, self.split_seed, self.few_clips)
         trained = {clip.id for clip in drawn if clip.split == "train"}
         for file in (file for file in files if file.id not in trained):
             evaluation = file.edition and file.anomalous is None

@@ -5,12 +5,18 @@ from dataclasses import replace
 from itertools import groupby
 from pathlib import PurePath
 
-from asdsweep.data.clips import Clip, Split, enough_faults, in_order
+from asdsweep.data.clips import MIN_CROSS_FITTED, Clip, Split, enough_faults, in_order
 from asdsweep.workspace.files import fingerprint
 
 
-def draw_splits(clips: Sequence[Clip], test_share: float, holdout: float, seed: int) -> list[Clip]:
-    """Give every clip a split. Which clips train never depends on the test clips."""
+def draw_splits(
+    clips: Sequence[Clip], test_share: float, holdout: float, seed: int, few: int = 0
+) -> list[Clip]:
+    """Give every clip a split. Which clips train never depends on the test clips, but for `few`.
+
+    An ID with fewer than `few` recordings, none of them cut, holds none out. Cross-fitting then
+    sets its thresholds.
+    """
     drawn = [clip for clip in clips if clip.split == "test"]
     # With too few faults for an AUC, the would-be test clips serve the thresholds instead.
     spare: Split = "test" if enough_faults(drawn) else "holdout"
@@ -18,10 +24,13 @@ def draw_splits(clips: Sequence[Clip], test_share: float, holdout: float, seed: 
     for _, group in groupby(normals, key=lambda clip: clip.id):
         recordings = [list(pieces) for _, pieces in groupby(group, key=lambda clip: clip.origin)]
         tested = test_share * all(pieces[0].split is None for pieces in recordings)
+        held = holdout
+        if MIN_CROSS_FITTED <= len(recordings) < few and max(map(len, recordings)) == 1:
+            held, tested = 0, tested if spare == "test" else 0
         # The target domain has so few clips that by chance none would be held out.
         for target in (False, True):
             if own := [r for r in recordings if all(clip.in_target for clip in r) == target]:
-                drawn += _split(own, holdout, tested, spare, seed)
+                drawn += _split(own, held, tested, spare, seed)
     return sorted(drawn, key=in_order)
 
 

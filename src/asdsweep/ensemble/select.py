@@ -1,15 +1,16 @@
 """One machine's ensemble, from its runs' recorded scores."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from statistics import fmean
 from typing import Literal
 
 import numpy as np
 
 from asdsweep.data.clips import ClipTable
+from asdsweep.ensemble.mix import fixed_mix
 from asdsweep.errors import require
 from asdsweep.runs.guide import guiding
 from asdsweep.runs.results import Result, labels
@@ -22,6 +23,7 @@ from asdsweep.selection.search import (
     Evidence,
     best_of_each_run,
     choose_greedily,
+    choose_near,
     choose_top,
     out_of_fold,
 )
@@ -30,29 +32,33 @@ from asdsweep.selection.thresholds import DEFAULT_RATE, Thresholds
 MAX_TOP = 20
 _NEED_IDS = "per_id", "subspace"  # with one ID they equal mahalanobis
 
-Basis = Literal["faults", "stand-ins", "other machines"]
+Basis = Literal["faults", "fixed mix", "stand-ins", "other machines"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Rules:
-    top: int = 3
+    top: int | None = None
     protocol: Literal["default", "paper"] = "default"
     selection: Literal["greedy", "top"] | None = None
     aggregation: str | None = None
 
     def __post_init__(self) -> None:
-        require(1 <= self.top <= MAX_TOP, f"--top {self.top} must be from 1 to {MAX_TOP}.")
+        require(1 <= self.size <= MAX_TOP, f"--top {self.top} must be from 1 to {MAX_TOP}.")
         require(
             self.protocol != "paper" or self.selection in (None, "top"),
             "--protocol paper takes the top runs. Leave out --selection.",
         )
 
     @property
+    def size(self) -> int:
+        return 3 if self.top is None else self.top
+
+    @property
     def greedy(self) -> bool:
         return self.protocol != "paper" and self.selection != "top"
 
     def choose(self, evidence: Evidence) -> Choice:
-        return (choose_greedily if self.greedy else choose_top)(evidence, self.top)
+        return (choose_greedily if self.greedy else choose_top)(evidence, self.size)
 
     def aggregations(self, result: Result) -> tuple[str, ...]:
         offered = result.aggregations
@@ -126,12 +132,25 @@ def select(
     `guided` says that halving or a search has picked some of the runs by the labels.
     """
     table = results[0].table
-    scale = constant_scale if rules.protocol == "paper" else standard_scale
-    names = labels([result.run.params for result in results])
+    named = [
+        (result, label, aggregation)
+        for result, label in zip(
+            results, labels([each.run.params for each in results]), strict=True
+        )
+        for aggregation in rules.aggregations(result)
+    ]
+    # Any option of the user's asks for a choice among the runs.
+    prior = fixed_mix([(result, name) for result, _, name in named]) if rules == Rules() else None
+
+    def scale(result: Result, aggregation: str) -> Scale:
+        if rules.protocol == "paper":
+            return constant_scale(result.scored.scores[aggregation], table)
+        cross_fitted = bool(prior) and result.run.closed_form
+        return standard_scale(result.scored.scores[aggregation], table, cross_fitted)
+
     candidates = [
-        Candidate(result=r, label=name, aggregation=a, scale=scale(r.scored.scores[a], table))
-        for r, name in zip(results, names, strict=True)
-        for a in rules.aggregations(r)
+        Candidate(result=result, label=label, aggregation=name, scale=scale(result, name))
+        for result, label, name in named
     ]
     offered = ", ".join(dict.fromkeys(name for each in results for name in each.aggregations))
     require(candidates, f"no aggregation '{rules.aggregation}'. {table.machine} has: {offered}.")
@@ -146,23 +165,24 @@ def select(
         ]
     )
     figures = best_single = Figures()
-    basis: Basis = "faults" if table.measurable else "stand-ins"
+    choose = partial(choose_near, prior=prior) if prior else rules.choose
+    basis: Basis
     if table.measurable:
-        evidence = Evidence(scores=scores, runs=runs, anomalous=table.anomalous, ids=table.id_index)
-        evidence = evidence.on(table.labelled)
+        evidence, single = _on_faults(scores, runs, table), replace(rules, top=1).choose
         figures, best_single = (
-            _figures(evidence, table, each, guided) for each in (rules, replace(rules, top=1))
+            _figures(evidence, table, each, guided) for each in (choose, single)
         )
+        basis, choice = "faults", choose(evidence)
+    elif prior:
+        evidence, basis, choice = _on_stand_ins(candidates, runs), "fixed mix", prior
     else:
-        each = [candidate.stand_ins for candidate in candidates]
-        scaled = np.array([c.scale(s.scores, s.ids) for c, s in zip(candidates, each, strict=True)])
-        evidence = Evidence(scores=scaled, runs=runs, anomalous=each[0].altered, ids=each[0].ids)
-    choice = rules.choose(evidence)
-    if not len(table.labelled) and table.clips[0].edition:
-        merit = _elsewhere(candidates, others)
-        if np.isfinite(merit).any():
-            members = best_of_each_run(merit, runs, rules.top)
-            basis, choice = "other machines", Choice.even(members[np.isfinite(merit[members])])
+        evidence = _on_stand_ins(candidates, runs)
+        basis, choice = "stand-ins", choose(evidence)
+        if not len(table.labelled) and table.clips[0].edition:
+            merit = _elsewhere(candidates, others)
+            if np.isfinite(merit).any():
+                members = best_of_each_run(merit, runs, rules.size)
+                basis, choice = "other machines", Choice.even(members[np.isfinite(merit[members])])
     return Ensemble(
         table=table,
         runs=len(results),
@@ -177,8 +197,29 @@ def select(
     )
 
 
-def _figures(evidence: Evidence, table: ClipTable, rules: Rules, guided: bool) -> Figures:
-    clips, choose = [table.clips[row] for row in table.labelled], rules.choose
+def _on_faults(scores: np.ndarray, runs: np.ndarray, table: ClipTable) -> Evidence:
+    every = Evidence(
+        scores=scores,
+        runs=runs,
+        anomalous=table.anomalous,
+        ids=table.id_index,
+        targets=np.array([clip.in_target for clip in table.clips]),
+        edition=table.clips[0].edition,
+        events=np.array([clip.event for clip in table.clips]),
+    )
+    return every.on(table.labelled)
+
+
+def _on_stand_ins(candidates: Sequence[Candidate], runs: np.ndarray) -> Evidence:
+    each = [candidate.stand_ins for candidate in candidates]
+    scaled = np.array([c.scale(s.scores, s.ids) for c, s in zip(candidates, each, strict=True)])
+    return Evidence(scores=scaled, runs=runs, anomalous=each[0].altered, ids=each[0].ids)
+
+
+def _figures(
+    evidence: Evidence, table: ClipTable, choose: Callable[[Evidence], Choice], guided: bool
+) -> Figures:
+    clips = [table.clips[row] for row in table.labelled]
     scores = out_of_fold(evidence, choose, np.array([clip.event for clip in clips]))
     fair = np.flatnonzero(~guiding(table) | (not guided))
     return Figures(
@@ -198,7 +239,7 @@ def _elsewhere(candidates: Sequence[Candidate], others: Sequence[Result]) -> np.
     measured = defaultdict(list)
     for result in others:
         for aggregation, metrics in result.scored.metrics.items():
-            measured[settings(result, aggregation)].append(metrics.mauc)
+            measured[settings(result, aggregation)].append(metrics.merit)
     found = [measured[settings(c.result, c.aggregation)] for c in candidates]
     most = max(map(len, found))
     return np.array([fmean(each) if len(each) == most > 0 else -np.inf for each in found])

@@ -15,7 +15,7 @@ from asdsweep.stages import Stage
 Scores = dict[str, Tensor]  # by aggregation, one value per clip
 Reads = Literal["log_mel", "samples", "columns"]
 
-DISTANCES = "mahalanobis", "per_id", "subspace", "nearest"
+DISTANCES = "mahalanobis", "per_id", "subspace", "nearest", "centres", "density"
 _GPU_BATCH_FRAMES = 1 << 16
 
 

@@ -1,9 +1,11 @@
 """Pool a clip's log-mel over time, which needs no training."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal, Self
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -20,8 +22,9 @@ class Gaussian(FrontEnd):
     version: ClassVar[int] = 1
 
     frames: int = 2
-    pooling: Literal["mean", "rank", "modulation"]
+    pooling: Literal["mean", "quiet", "loud", "change", "rank", "modulation"]
     rank_decay: float | None = None  # of the weights from rank to rank
+    bands: Literal["lower", "upper"] | None = None  # that half of the mel bands; None is all
 
     def __post_init__(self) -> None:
         require(
@@ -51,12 +54,37 @@ class Pooled(Profiled):
 
     def pool(self, clips: Tensor) -> Tensor:
         """(clips, frames, mels) in dB -> (clips, size)."""
+        half = clips.shape[2] // 2
+        bands = {None: slice(None), "lower": slice(max(1, half)), "upper": slice(half, None)}
+        clips = clips[:, :, bands[self.settings.bands]]
         if self.settings.pooling == "rank":
             return rank_weighted(clips, self.settings.rank_decay or 0, int(self.length))
-        return modulation(clips) if self.settings.pooling == "modulation" else clips.mean(dim=1)
+        return _POOLINGS[self.settings.pooling](clips)
 
     def describe(self, clips: Tensor, ids: Tensor) -> tuple[Scores, Tensor]:
         return {}, self.pool(clips)
+
+
+def quiet(clips: Tensor) -> Tensor:
+    """The mean of each band's quieter half, which a passing noise doesn't reach."""
+    return _sorted(clips)[:, :, : max(1, clips.shape[1] // 2)].mean(dim=2)
+
+
+def loud(clips: Tensor) -> Tensor:
+    """The mean of each band's loudest fiftieth, where strokes and clicks are."""
+    return _sorted(clips)[:, :, -max(1, round(clips.shape[1] / 50)) :].mean(dim=2)
+
+
+def change(clips: Tensor) -> Tensor:
+    """The log of how far each band's level jumps from frame to frame."""
+    return (clips.diff(dim=1).square().mean(dim=1) + 1e-6).log()
+
+
+def _sorted(clips: Tensor) -> Tensor:
+    """(clips, mels, frames), from quiet to loud. On a CPU numpy is ten times as fast."""
+    if clips.is_cuda:
+        return clips.mT.sort().values
+    return torch.from_numpy(np.sort(clips.mT.contiguous().numpy()))
 
 
 def rank_weighted(clips: Tensor, decay: float, length: int) -> Tensor:
@@ -64,7 +92,7 @@ def rank_weighted(clips: Tensor, decay: float, length: int) -> Tensor:
 
     Ranks are stretched to `length` frames, or a clip's length would pass for a fault.
     """
-    ranked = clips.mT.contiguous().sort(descending=True).values
+    ranked = _sorted(clips).flip(2)
     if clips.shape[1] != length:
         ranked = functional.adaptive_avg_pool1d(ranked, length)
     return ranked @ torch.xlogy(torch.arange(length, device=clips.device), decay).softmax(dim=0)
@@ -79,3 +107,9 @@ def modulation(clips: Tensor) -> Tensor:
     spectrum = torch.fft.rfft(swings * torch.hann_window(span, device=clips.device), _SPAN)
     power = torch.view_as_real(spectrum[..., 1:]).square().sum(dim=-1).mean(dim=1)
     return 10 * (power.unflatten(2, (_RATES, -1)).mean(dim=3) + 1e-20).log10().flatten(1)
+
+
+_POOLINGS: dict[str, Callable[[Tensor], Tensor]] = {
+    "mean": lambda clips: clips.mean(dim=1),
+    **{pooling.__name__: pooling for pooling in (quiet, loud, change, modulation)},
+}

@@ -23,9 +23,9 @@ class Scale:
         return np.array(self.gain)[ids] * scores + np.array(self.offset)[ids]
 
 
-def standard_scale(scores: np.ndarray, table: ClipTable) -> Scale:
+def standard_scale(scores: np.ndarray, table: ClipTable, cross_fitted: bool = False) -> Scale:
     """Reads no test clip. IDs are levelled by their training clips before they are pooled."""
-    ids, train, held = table.id_index, table.rows("train"), table.rows("holdout")
+    ids, train, held = table.id_index, table.rows("train"), table.unseen(cross_fitted)
     if len(held) < MIN_POOLED:
         held = table.rows("train", "holdout")
     levels = np.array([np.median(scores[train[ids[train] == id]]) for id in range(len(table.ids))])

@@ -24,7 +24,7 @@ from asdsweep.training import VERSION
 from asdsweep.words import typed
 from asdsweep.workspace.files import fingerprint
 
-_ONLY_IF_SET = ("keep_odd", "normal", "anomaly")
+_ONLY_IF_SET = ("few_clips", "keep_odd", "normal", "anomaly")
 _RECIPE = "sample_rate", "n_fft", "hop", "mels"
 
 

@@ -23,4 +23,4 @@ def fit_overrides(source: Path, out: Path, overrides: Sequence[str]) -> list[str
     preset = "vectors" if table and not lists_files(source) else "quick"
     where = f"data.root={quoted(str(source))}", f"out={quoted(str(out))}"
     data = "data=table" if table else "data=folder"
-    return [f"sweep={preset}", "ensemble=true", data, *where, *overrides]
+    return [f"sweep={preset}", "ensemble=true", "data.few_clips=50", data, *where, *overrides]

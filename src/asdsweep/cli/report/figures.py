@@ -79,10 +79,10 @@ def _draw_cells(
 
 def weight_triangle(ensemble: Ensemble) -> Figure | None:
     """The figure of every convex mix of three members."""
-    if len(ensemble.members) != 3 or ensemble.basis == "other machines":
+    if len(ensemble.members) != 3 or ensemble.basis not in ("faults", "stand-ins"):
         return None
     corners, weights = np.array([[0.5, math.sqrt(0.75)], [0, 0], [1, 0]]), simplex(3)
-    figures = 100 * ensemble.evidence.mauc(weights @ ensemble.evidence.scores)
+    figures = 100 * ensemble.evidence.merit(weights @ ensemble.evidence.scores)
     figure, (axes,) = panels(1, (4.8, 3.7))
     across, up = (weights @ corners).T
     image = axes.tripcolor(across, up, figures, shading="gouraud", cmap="viridis")
