@@ -142,4 +142,5 @@ def test_every_built_in_stage_is_pinned():
         for package in (features, frontends, backends)
         for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}.")
     ]
+    modules.remove("asdsweep.frontends.pretrained")  # test_pretrained.py holds it to transformers
     assert {type(stage).__module__ for stage, _ in pinned_stages()} == {*filter(is_stage, modules)}

@@ -5,6 +5,7 @@ import hashlib
 import io
 import platform
 import zipfile
+from collections.abc import Collection
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
@@ -19,11 +20,13 @@ _SCORING_NEEDS = (
     *("av", "filelock", "mlflow", "numpy", "pandas", "pyarrow", "pydantic"),
     *("safetensors", "scikit-learn", "scipy", "torch"),
 )
+_FRONT_NEEDS = {"asdsweep.frontends.pretrained": "transformers"}
 
 
-def write_mlmodel(folder: Path) -> None:
+def write_mlmodel(folder: Path, fronts: Collection[str] = ()) -> None:
     """asdsweep is on no package index, so it goes along as a wheel, which is named by its path."""
     (wheel, content), python = _wheel(), platform.python_version()
+    pins = _pins(*(name for kind, name in _FRONT_NEEDS.items() if kind in fronts))
     flavor = {
         "loader_module": "asdsweep.tracking.serving",
         "data": ".",
@@ -40,20 +43,20 @@ def write_mlmodel(folder: Path) -> None:
         },
         f"{_FOLDER}/conda.yaml": {
             "channels": ["conda-forge"],
-            "dependencies": [f"python={python}", "pip", {"pip": [*_pins(), f"./{wheel}"]}],
+            "dependencies": [f"python={python}", "pip", {"pip": [*pins, f"./{wheel}"]}],
         },
     }
     for name, document in documents.items():
         write_bytes(folder / name, yaml.safe_dump(document).encode())
-    requirements = "".join(f"{line}\n" for line in (*_pins(), f"./{_FOLDER}/{wheel}"))
+    requirements = "".join(f"{line}\n" for line in (*pins, f"./{_FOLDER}/{wheel}"))
     write_bytes(folder / _FOLDER / "requirements.txt", requirements.encode())
     write_bytes(folder / _FOLDER / wheel, content)
 
 
 @cache
-def _pins() -> tuple[str, ...]:
+def _pins(*more: str) -> tuple[str, ...]:
     pins = []
-    for name in _SCORING_NEEDS:
+    for name in (*_SCORING_NEEDS, *more):
         with suppress(PackageNotFoundError):
             pins.append(f"{name}=={_public_version(name)}")
     return tuple(pins)

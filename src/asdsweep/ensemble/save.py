@@ -30,7 +30,8 @@ def assembled(ensembles: Sequence[Ensemble]) -> Iterator[Detector]:
         folder, table = Path(scratch), ensembles[0].table
         machines = {each.table.machine: _save_machine(folder, each) for each in ensembles}
         write_challenge_files(folder / "official", ensembles)
-        write_mlmodel(folder)
+        members = (member for machine in machines.values() for member in machine.members)
+        write_mlmodel(folder, {member.front.kind for member in members if member.weight})
         written = sorted(path for path in folder.rglob("*") if path.is_file())
         files = {path.relative_to(folder).as_posix(): file_digest(path) for path in written}
         manifest = Manifest(

@@ -122,6 +122,10 @@ class FrontEnd(Stage, ABC):
         """Settings with equal keys can share a job. None is alone in its job."""
         return ""
 
+    def resolved(self, sample_rate: int) -> Self:
+        """These settings with the outside files that they name pinned, as a sweep starts."""
+        return self
+
     def for_ids(self, id_count: int) -> Self:
         """These settings less those that have no effect with so many IDs."""
         return self

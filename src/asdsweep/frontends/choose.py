@@ -20,7 +20,7 @@ def front_end(config: dict[str, Any], sample_rate: int) -> FrontEnd:
     settings = dict(config)
     target = settings.pop("_target_")
     if is_stage(locate(target), FrontEnd):
-        return validate(stage_class(target, FrontEnd), settings, "model.")
+        return validate(stage_class(target, FrontEnd), settings, "model.").resolved(sample_rate)
     require(
         "epochs" in settings,
         f"the config of {target} must begin with: defaults: [custom], or defaults: [encoder]",
