@@ -55,7 +55,9 @@ def show(groups: dict[str, dict[str, dict[str, float]]]) -> None:
         figures |= sets
         if len(sets) > 1:
             shared = set.intersection(*map(set, sets.values()))
-            figures[f"Mean of {kind}"] = {k: fmean(each[k] for each in sets.values()) for k in shared}
+            figures[f"Mean of {kind}"] = {
+                k: fmean(each[k] for each in sets.values()) for k in shared
+            }
     columns = list(dict.fromkeys(key for each in figures.values() for key in each))
 
     def cell(key: str, value: float | None) -> str:
@@ -63,7 +65,9 @@ def show(groups: dict[str, dict[str, dict[str, float]]]) -> None:
             return "-"
         return f"{value:+.1f}" if key[0] in "+-" else f"{value:.1f}"
 
-    rows = [[name, *(cell(key, each.get(key)) for key in columns)] for name, each in figures.items()]
+    rows = [
+        [name, *(cell(key, each.get(key)) for key in columns)] for name, each in figures.items()
+    ]
     table("mAUC. A column with a sign is the change against fit", ["", *columns], rows)
 
 
@@ -86,7 +90,9 @@ def main() -> None:
             shifted[name] = fmean(figure(t.test, Fitted(t).scores(Rules()), True) for t in pairs)
     show(groups)
     for name, official in shifted.items():
-        print(f"{name}, each ID as the source and the next as the target: official score {official:.1f}")
+        print(
+            f"{name}, each ID as the source and the next as the target: official score {official:.1f}"
+        )
 
 
 if __name__ == "__main__":

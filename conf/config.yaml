@@ -58,9 +58,11 @@ hydra:
         asdsweep run -m alpha=0.5,0.75,0.9 C=0,2.5,5,10
         asdsweep run data=folder data.root=recordings model=baseline
         asdsweep run -m sweep=paper_grid data=folder data.root=dev_data
+        asdsweep run -m model=encoder model._target_=my_file.MyEncoder +model.width=16,64
+        asdsweep run model=gaussian backend._target_=pyod.models.knn.KNN
 
       Choices:
       $APP_CONFIG_GROUPS
       Settings:
       $CONFIG
-      --hydra-help lists Hydra's own options.
+      --cfg job --resolve shows a trial's settings and runs nothing. --config-dir DIR adds your own.

@@ -57,6 +57,9 @@ def in_plain_words() -> Iterator[None]:
 
 
 def as_path(path: Any, what: str) -> Path:
-    require(isinstance(path, str | bytes | os.PathLike), f"{path!r} is not the path of {what}.")
+    require(
+        isinstance(path, str | bytes | os.PathLike),
+        f"a {type(path).__name__} is not the path of {what}. Save it, and give its path.",
+    )
     require("\0" not in (text := os.fsdecode(path)), f"{text!r} is not the path of {what}.")
     return Path(os.path.abspath(os.path.expanduser(text)))

@@ -1,15 +1,16 @@
 """The fingerprint of a user's own code."""
 
 import ast
-import inspect
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
-from importlib.util import resolve_name
+from importlib.machinery import ModuleSpec
+from importlib.util import find_spec, resolve_name
 from pathlib import Path
-from types import ModuleType
 
 from asdsweep.errors import UserError
+from asdsweep.settings import importing_from_here
 from asdsweep.workspace.files import fingerprint
 
 
@@ -19,26 +20,21 @@ def code_key(classes: Sequence[type]) -> str:
     Comments, docstrings and formatting don't change it.
     """
     modules: dict[str, str] = {}
-    todo = [sys.modules[cls.__module__] for cls in classes]
-    while todo:
-        module = todo.pop()
-        if module.__name__ not in modules:
-            modules[module.__name__], names = _parse(_source(module), module.__package__)
-            imported = (sys.modules[name] for name in names if name in sys.modules)
-            todo += [other for other in imported if _belongs_with(other, module)]
+    todo = [sys.modules[cls.__module__].__spec__ for cls in classes]
+    with importing_from_here():
+        while todo:
+            if not (module := todo.pop()) or not module.origin:
+                raise UserError("your class has no source file. Put it in one, and import it.")
+            if module.name not in modules:
+                modules[module.name], names = _parse(
+                    Path(module.origin).read_bytes(), module.parent
+                )
+                todo += filter(None, (_own_module(name, module) for name in names))
     return fingerprint(modules) if modules else ""
 
 
-def is_installed(module: ModuleType) -> bool:
-    file = getattr(module, "__file__", None) or ""
-    return "site-packages" in file or file.startswith((sys.prefix, sys.base_prefix))
-
-
-def _source(module: ModuleType) -> bytes:
-    try:
-        return Path(inspect.getfile(module)).read_bytes()
-    except (TypeError, OSError) as error:
-        raise UserError(f"{module.__name__} has no source file. Put your class in one.") from error
+def is_installed(file: str | None) -> bool:
+    return not file or "site-packages" in file or file.startswith((sys.prefix, sys.base_prefix))
 
 
 @lru_cache(maxsize=256)
@@ -61,8 +57,14 @@ def _imports(tree: ast.Module, package: str | None) -> Iterator[str]:
             yield from (base, *(f"{base}.{alias.name}" for alias in node.names))
 
 
-def _belongs_with(imported: ModuleType, importer: ModuleType) -> bool:
-    """Whether `imported` is the user's code too, and not a library."""
-    file, package = getattr(imported, "__file__", None) or "", imported.__name__.split(".")[0]
-    own = package == importer.__name__.split(".")[0] or not is_installed(imported)
-    return file.endswith(".py") and package != "asdsweep" and own
+def _own_module(name: str, importer: ModuleSpec) -> ModuleSpec | None:
+    """None for a library, and for a name in a module. It need not have been imported yet."""
+    top = name.partition(".")[0]
+    with suppress(ImportError, ValueError):
+        if top == "asdsweep" or not (package := find_spec(top)):
+            return None
+        place = package.origin or next(iter(package.submodule_search_locations or ()), None)
+        if top == importer.name.partition(".")[0] or not is_installed(place):
+            found = find_spec(name)
+            return found if found and str(found.origin).endswith(".py") else None
+    return None

@@ -5,6 +5,8 @@ import difflib
 import os
 import pkgutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -16,18 +18,28 @@ T = TypeVar("T")
 adapter: Any = cache(TypeAdapter)
 
 
-def locate(target: str) -> Any:
-    """Import a dotted name, from the working folder too."""
+@contextmanager
+def importing_from_here() -> Iterator[None]:
+    """Let the working folder be imported from, and leave `sys.path` as it was."""
     sys.path.append(here := os.getcwd())
     try:
-        return pkgutil.resolve_name(target)
-    except (ImportError, AttributeError, ValueError, SyntaxError) as error:
+        yield
+    finally:
+        sys.path.pop(len(sys.path) - 1 - sys.path[::-1].index(here))
+
+
+def locate(target: str) -> Any:
+    """Import a dotted name, from the working folder too."""
+    try:
+        with importing_from_here():
+            return pkgutil.resolve_name(target)
+    except (ImportError, ValueError) as error:
         raise UserError(
             f"can't import _target_ '{target}': {error}. "
             "Run from the folder that holds it, or add that to PYTHONPATH."
         ) from error
-    finally:
-        sys.path.pop(len(sys.path) - 1 - sys.path[::-1].index(here))
+    except (AttributeError, SyntaxError) as error:
+        raise UserError(f"can't import _target_ '{target}': {error}.") from error
 
 
 def validate(kind: type[T], values: dict[str, Any], prefix: str = "") -> T:

@@ -29,6 +29,11 @@ class Spec:
         chosen = {name: value for name, value in self.settings.items() if value is not None}
         return fingerprint(self.kind, chosen, self.version, self.code)
 
+    @property
+    def subject(self) -> tuple[str, str | None]:
+        """Whose code it runs: its kind, and the user's class that this wraps, if any."""
+        return self.kind, self.settings.get("module") or self.settings.get("estimator")
+
     def stage(self, base: type[S]) -> S:
         """The stage that it was made of. An error, if that now behaves differently."""
         stage = validate(stage_class(self.kind, base), self.settings)

@@ -63,7 +63,9 @@ def test_the_docs_examples_of_own_parts_run_from_the_wheel_through_to_predict(in
     assert len(runs) == 7
     assert runs["fan Filters model.width=64"].metrics["stand_in"] > 0.6
     assert runs["fan VAE model.beta=0.1"].metrics["train_loss"] > 0
-    assert sum(key.startswith("auc/KNN") for key in runs["fan gaussian"].metrics) == 2
+    assert (
+        sum(key.startswith("auc/pyod.KNN n_neighbors") for key in runs["fan gaussian"].metrics) == 2
+    )
 
     (clips,) = tmp_path.glob("outputs/cache/demo-*/fan/test")
     in_one_process([["predict", to, str(clips), "--csv", f"{to}.csv"] for to in choices])

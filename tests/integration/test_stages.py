@@ -48,10 +48,10 @@ def test_another_back_end_or_setting_trains_nothing_and_reads_no_audio(out, monk
     found = asdsweep.results().scores(result.run.key).query("id == '01' and split != 'train'")
     forest = IsolationForest(n_estimators=9, random_state=0).fit(known)
     np.testing.assert_allclose(
-        found["IsolationForest(n_estimators=9)"], -forest.score_samples(new), 1e-6
+        found["sklearn.IsolationForest(n_estimators=9)"], -forest.score_samples(new), 1e-6
     )
     alone = [ECOD().fit(known).decision_function(vector[None])[0] for vector in new]
-    np.testing.assert_allclose(found["ECOD"], alone, 1e-6)
+    np.testing.assert_allclose(found["pyod.ECOD"], alone, 1e-6)
     assert (found["nearest(neighbours=1)"] < found["nearest"]).all()
     assert (found["nearest"] < found["nearest(neighbours=3)"]).all()
     (run,) = mlflow_runs(out)
@@ -75,6 +75,20 @@ def test_a_librarys_back_end_is_fitted_again_to_the_same_scores(target, setting)
     found = [detector.score(row["file"])[0].score for row in rows]
     assert found == pytest.approx([float(row["score"]) for row in rows], rel=1e-4)
     assert len(set(found)) > 6
+
+
+def test_back_ends_of_one_name_stay_apart_and_one_that_fails_lets_the_others_finish(out):
+    cli(
+        *WORDS,
+        "backend._target_=sklearn.decomposition.PCA,pyod.models.pca.PCA",
+        "backend.n_components=2",
+    )
+    knn = "backend._target_=pyod.models.knn.KNN", "backend.n_neighbors=1,50,2"
+    assert "pyod.KNN(n_neighbors=50) can't be fitted on" in cli_error(*WORDS, *knn)
+    assert {name for name in asdsweep.results().table["aggregation"] if "." in name} == {
+        *("sklearn.PCA(n_components=2)", "pyod.PCA(n_components=2)"),
+        *("pyod.KNN(n_neighbors=1)", "pyod.KNN(n_neighbors=2)"),
+    }
 
 
 def test_code_that_drifts_is_an_error_and_never_a_verdict(out, monkeypatch):

@@ -137,7 +137,7 @@ def test_a_sweep_file_in_the_working_folder_is_found(planned, tmp_path):
         ("-m C=range(0,1,0)", "a step other than 0"),
         ("model.batch_size=1000000000000", "must be from 2 to 65,536"),
         ("machine=fan model.encoder=[100000000000]", "memory ran out"),
-        ("machine=fan model.frames=70", "is shorter than a window: 63 frames of 70"),
+        ("machine=fan model.frames=70", "every clip is shorter than a window: 63 frames of 70"),
         ("data=folder", "data.root=PATH"),
         ("data.root=x", "data.root needs data=folder"),
         ("data=folder data.root=nowhere", "nowhere is not a folder"),

@@ -49,6 +49,12 @@ def test_vectors_are_fitted_and_answered_in_the_order_of_their_rows(tmp_path):
     )
     assert "Use model=columns" in cli_error("run", "data=table", "data.root=train.csv")
     cli("report")
+    assert "--plot needs a detector" in cli_error(
+        "predict", "outputs/ensemble", "test.csv", "--plot"
+    )
+    cli("fit", "train.csv", "backend._target_=pyod.models.knn.KNN", "--out", "knn")
+    members = Detector.load("knn/ensemble").manifest.machines["pump"].members
+    assert [member.aggregation for member in members] == ["pyod.KNN"]
 
     saved = vectors(150, 0).to_csv(index=False, sep=";", decimal=",", lineterminator="\r\n")
     Path("sheet.csv").write_text(saved.replace("\r\n", "\r\n;;;;;\r\n", 9), "utf-8-sig")

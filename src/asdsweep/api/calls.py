@@ -77,14 +77,13 @@ def _run(overrides: Sequence[str], out: Path | None, config_dir: Path | None) ->
 
     words = [word for word in overrides if word not in ("-m", "--multirun")]
     with composed([*words, f"out={quoted(str(out))}"] if out else words, config_dir) as config:
-        from asdsweep.ensemble.select import Rules
         from asdsweep.sweep.listener import Listener
         from asdsweep.workflows.building import build
         from asdsweep.workflows.sweeping import sweep
 
         swept = sweep(config, Listener())
-    if swept.wants_ensemble:
-        build(swept.scope, Rules(), swept.tracker)
+    if swept.rules:
+        build(swept.scope, swept.rules, swept.tracker)
     if swept.failure:  # the results are whole, so the caller gets them
         logging.getLogger(__name__).warning(swept.failure)
     return swept.out.root, swept.sweep.name

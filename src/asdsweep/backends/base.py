@@ -39,12 +39,12 @@ class BackEnd(Stage, ABC):
     def name(self) -> str:
         """Of its aggregation, as in nearest(neighbours=5)."""
         chosen = {f.name: v for f in fields(self) if (v := getattr(self, f.name)) != f.default}
-        return named(self.spec.kind, chosen)
+        return named(self.spec.kind.removeprefix("asdsweep.backends."), chosen)
 
 
 def named(kind: str, settings: dict[str, Any]) -> str:
     listed = ",".join(f"{key}={typed(value)}" for key, value in sorted(settings.items()))
-    return kind.rpartition(".")[2] + (f"({listed})" if listed else "")
+    return f"{kind}({listed})" if listed else kind
 
 
 def cross_fit(

@@ -1,7 +1,6 @@
 """A detector of scikit-learn's or PyOD's kind, named by `_target_`. Each ID gets its own."""
 
 import inspect
-import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -43,11 +42,17 @@ class Estimator(BackEnd):
 
     @property
     def name(self) -> str:
-        return named(self.estimator, self.arguments)
+        """A library's is short, as in pyod.KNN."""
+        library, *_, own = self.estimator.split(".")
+        return named(self.estimator if self.own_classes() else f"{library}.{own}", self.arguments)
 
     def own_classes(self) -> list[type]:
         """A library's code is left to the probe, so that upgrading it breaks no detector."""
-        return [] if is_installed(sys.modules[self._class.__module__]) else [self._class]
+        return (
+            []
+            if is_installed(getattr(inspect.getmodule(self._class), "__file__", None))
+            else [self._class]
+        )
 
     def _new(self) -> Any:
         takes = inspect.signature(self._class).parameters
@@ -58,7 +63,8 @@ class Estimator(BackEnd):
         state = {}
         for id in ids.unique().tolist():
             own = vectors[ids == id].double().numpy()
-            with self._named(f"be fitted on an ID's {len(own)} training clips"):
+            clips = f"{len(own)} clips (an ID's training clips, less any left out to be scored)"
+            with self._named(f"be fitted on {clips}"):
                 state[str(id)] = estimator = self._new()
                 estimator.fit(own)
         return state

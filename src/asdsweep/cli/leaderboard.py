@@ -43,9 +43,9 @@ def print_leaderboard(out: Workspace, results: Sequence[Result], shown: int | No
     ranked = boards(results)
     for machine, rows in ranked.items():
         seeds = max(len(row.seeds) for row in rows)
-        over = f"; mean ± standard deviation over up to {seeds} seeds" * (seeds > 1)
+        over = f"; mean ± standard deviation over up to {seeds} seeds" if seeds > 1 else ""
         basis = "stand-in anomalies" if rows[0].ranked_by == STAND_IN else "the test clips"
-        order = ", ranked by the official score" * (rows[0].ranked_by == OFFICIAL)
+        order = ", ranked by the official score" if rows[0].ranked_by == OFFICIAL else ""
         table(f"{machine}, on {basis} of {data}{order}{over}", *as_table(rows[:shown]))
         if shown and len(rows) > shown:
             say(f"  and {count(len(rows) - shown, 'other')}: {command('leaderboard', out.root)}")

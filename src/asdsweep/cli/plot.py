@@ -64,7 +64,9 @@ def plot_recording(
         raise UserError("can't be plotted, since no member of this detector reads a log-mel.")
     heard = (piece.features or {})[member.features]
     gap = heard - scorer.expected(member, heard, oddest.id)
-    mosaic = [["heard", "."], ["gap", "bands"]] + [["scores", "scores"]] * (len(predictions) > 1)
+    mosaic = [["heard", "."], ["gap", "bands"]]
+    if len(predictions) > 1:
+        mosaic.append(["scores", "scores"])
     figure = Figure((10, 2.6 * len(mosaic)), layout="constrained")
     axes = figure.subplot_mosaic(mosaic, width_ratios=[6, 1])  # type: ignore[arg-type]
     limit = "" if oddest.threshold is None else f", threshold {oddest.threshold:.1f}"

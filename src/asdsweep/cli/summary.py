@@ -100,10 +100,10 @@ def notes(ensemble: Ensemble) -> list[str]:
     if ensemble.basis == "other machines":
         lines.append("It has no labels, so these are the best settings on the machines that do.")
     if faults := caught(ensemble.table, ensemble.scores, thresholds):
-        chosen_on_them = ", on which it was chosen" * (ensemble.basis == "faults")
-        lines.append(
-            f"Set for {DEFAULT_RATE:.0%} false alarms, it {faults} recorded faults{chosen_on_them}."
-        )
+        line = f"Set for {DEFAULT_RATE:.0%} false alarms, it {faults} recorded faults."
+        if ensemble.basis == "faults":
+            line += " Expect fewer of new ones, since these helped to choose it."
+        lines.append(line)
     if caveat := thresholds.caveat():
         lines.append(caveat[0].upper() + caveat[1:])
     if outlier := _outlier(ensemble, thresholds):
@@ -120,10 +120,10 @@ def _noise(ensemble: Ensemble) -> str:
     if low == high:
         return "The test clips are too few or too easy for an interval."
     line = f"95% interval of the cross-validated mAUC: {percent(low)} to {percent(high)}."
-    gain = f" Against the best single run: {100 * least:+.2f} to {100 * most:+.2f}"
-    return line + (gain + (", so it may be noise." if least <= 0 <= most else ".")) * bool(
-        most - least
-    )
+    if least == most:
+        return line
+    line += f" Against the best single run: {100 * least:+.2f} to {100 * most:+.2f}"
+    return f"{line}, so it may be noise." if least <= 0 <= most else f"{line}."
 
 
 def _outlier(ensemble: Ensemble, thresholds: Thresholds) -> Clip | None:

@@ -6,7 +6,6 @@ from asdsweep.cli.papers.tables import print_paper_table
 from asdsweep.cli.summary import print_built
 from asdsweep.cli.terminal import command, say
 from asdsweep.config.compose import Composed
-from asdsweep.ensemble.select import Rules
 from asdsweep.errors import require
 from asdsweep.words import count
 from asdsweep.workflows import sweeping
@@ -24,8 +23,8 @@ def sweep(config: Composed) -> None:
         say(f"Halving finished {'; '.join(finished)}.")
         say(f"It pruned {count(len(swept.stopped), 'run')}. The sweep without it continues them.")
     print_paper_table(out, swept.sweep)
-    if swept.wants_ensemble:
-        print_built(build(swept.scope, Rules(), swept.tracker), out)
+    if swept.rules:
+        print_built(build(swept.scope, swept.rules, swept.tracker), out)
     else:
         browse = f"(or browse the runs: {command('ui', out.root)})"
         say(f"\nNext: {command('ensemble', out.root)}   {browse}")

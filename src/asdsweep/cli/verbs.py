@@ -95,9 +95,10 @@ def ensemble(options: Namespace) -> None:
 def predict(options: Namespace) -> None:
     """score recordings with a saved detector"""
     from asdsweep.cli import predict as command
+    from asdsweep.cli.batch import Request
     from asdsweep.detector.alarm import AlarmRule
 
-    request = command.Request(
+    request = Request(
         paths=options.paths,
         machine=options.machine,
         id=options.id,

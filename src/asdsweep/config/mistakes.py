@@ -1,6 +1,7 @@
 """Hydra's errors in plain words."""
 
 import re
+from pathlib import Path
 from typing import Any
 
 from hydra import errors
@@ -16,7 +17,9 @@ def explain(error: Exception) -> UserError:
     message = str(error).strip()
     if isinstance(error, errors.MissingConfigException) and error.options:
         group, _, name = str(error.missing_cfg_file).rpartition("/")
-        return UserError(f"no {group} '{name}'. Known: {', '.join(error.options)}.")
+        own = Path("conf", group, f"{name}.yaml")
+        mend = f" For {own}, add --config-dir conf" if own.exists() else ""
+        return UserError(f"no {group} '{name}'. Known: {', '.join(error.options)}.{mend}")
     if isinstance(error, MissingMandatoryValue) and error.full_key == "model._target_":
         return UserError("this model needs your class, as in: model._target_=my_model.MyNet")
     if isinstance(error, errors.OverrideParseException):
@@ -30,6 +33,9 @@ def explain(error: Exception) -> UserError:
             return UserError(
                 f"{key[1]} is not in this {group}'s config. If it applies, write +{key[1]}="
             )
+        if key[1].startswith("model."):
+            mend = f"For an argument of your own class, write +{key[1]}="
+            return UserError(f"{unknown_key(key[1], known)} {mend}")
         return unknown_key(key[1], known)
     return UserError(" ".join(message.splitlines()[:2]))
 

@@ -106,7 +106,7 @@ class ClipTable:
 
     @property
     def title(self) -> str:
-        return self.data + " (synthetic)" * self.synthetic
+        return f"{self.data} (synthetic)" if self.synthetic else self.data
 
     @cached_property
     def ids(self) -> list[str]:

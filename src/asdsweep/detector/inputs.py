@@ -1,11 +1,13 @@
 """The recordings that a path stands for: a file, a folder's files, or a table's rows."""
 
-from collections.abc import Callable, Iterator, Mapping
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from asdsweep.data.scan import natural, scan
 from asdsweep.data.table_file import TABLES, read_table_file
 from asdsweep.detector.identify import identify
 from asdsweep.detector.manifest import Machine
@@ -54,3 +56,32 @@ def inputs(path: Path, machines: Mapping[str, Machine]) -> list[Input]:
         )
         for row, vector in zip(table.rows, table.vectors, strict=True)
     ]
+
+
+def sound_files(
+    paths: Sequence[Path], fail: Callable[[str], object], note: Callable[[str], object]
+) -> Iterator[Path]:
+    """The files that were named, and those in the folders that were."""
+    for path in _in_order(paths):
+        if not os.path.isdir(path):
+            yield path
+            continue
+        found = scan(path)
+        for problem in found.unreadable:
+            fail(problem)
+        if not found.files:
+            fail(f"no sound files in {short(path)}.")
+        if found.note:
+            note(found.note)
+        yield from sorted(found.files, key=natural)
+
+
+def _in_order(paths: Sequence[Path]) -> Sequence[Path]:
+    """Keep the order given, unless it is a shell's, which expands * with _10 before _2."""
+    texts = [str(path) for path in paths]
+    letters = ["".join(filter(str.isalnum, text.casefold())) for text in texts]
+    return (
+        sorted(paths, key=natural)
+        if texts == sorted(texts) or letters == sorted(letters)
+        else paths
+    )

@@ -19,6 +19,7 @@ from asdsweep.features.log_mel import LogMel
 from asdsweep.frontends.base import FrontEnd, Profiled
 from asdsweep.frontends.described import Described
 from asdsweep.frontends.weights import as_tensors, new_model
+from asdsweep.settings import importing_from_here
 
 _ROUNDING = 2e-3  # by which two computers may differ, relative to the whole
 
@@ -42,7 +43,8 @@ class Loaded:
             backend = member.backend.stage(BackEnd)
             self._backend = FittedBackEnd.restored(backend, stored.backend, train)
         if stored.probe_frames:
-            self._check(stored.probe_frames)
+            with importing_from_here():  # a user's model may import at its first use
+                self._check(stored.probe_frames)
 
     def describe(self, frames: Tensor, id: int) -> Described:
         require(

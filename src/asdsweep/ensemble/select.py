@@ -63,7 +63,7 @@ class Rules:
     def aggregations(self, result: Result) -> tuple[str, ...]:
         offered = result.aggregations
         if self.aggregation:
-            return tuple(n for n in offered if self.aggregation in (n, n.partition("(")[0]))
+            return tuple(name for name in offered if self.aggregation in _spellings(name))
         if self.protocol == "paper":
             return offered[:1]
         return tuple(name for name in offered if len(result.table.ids) > 1 or name not in _NEED_IDS)
@@ -122,6 +122,12 @@ class Ensemble:
 
     def thresholds(self, rate: float = DEFAULT_RATE) -> Thresholds:
         return Thresholds.of(self.table, self.scores, self.unseen, rate)
+
+
+def _spellings(aggregation: str) -> tuple[str, ...]:
+    """pyod.KNN(n_neighbors=3) also answers to pyod.KNN and to KNN."""
+    kind = aggregation.partition("(")[0]
+    return aggregation, kind, kind.rpartition(".")[2]
 
 
 def select(

@@ -126,6 +126,10 @@ class FrontEnd(Stage, ABC):
         """These settings with the outside files that they name pinned, as a sweep starts."""
         return self
 
+    def start_key(self, width: int, id_count: int, seed: int) -> str:
+        """Of the weights that it starts from, where its settings and its seed don't decide them."""
+        return ""
+
     def for_ids(self, id_count: int) -> Self:
         """These settings less those that have no effect with so many IDs."""
         return self

@@ -1,16 +1,19 @@
 """A user's own encoder, used as it is constructed."""
 
+import zlib
 from dataclasses import dataclass
 from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
 
-from asdsweep.errors import UserError, require_positive
+from asdsweep.errors import UserError, require, require_positive
 from asdsweep.frontends.base import DISTANCES, Model, Profiled, Reads, Scores
 from asdsweep.frontends.network import Scaler
 from asdsweep.frontends.own_module import OwnModule, module_class, takes_ids
+from asdsweep.frontends.weights import as_arrays, new_model
 from asdsweep.seeding import seeded
+from asdsweep.workspace.files import fingerprint
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +42,16 @@ class Encoder(OwnModule):
 
     def build(self, width: int, id_count: int) -> Model:
         return Encoded(self, width, id_count)
+
+    def start_key(self, width: int, id_count: int, seed: int) -> str:
+        """Its constructor may load them from a file that has changed."""
+        state = new_model(self, width, id_count, seed).state_dict()
+        require(
+            not any(map(nn.parameter.is_lazy, state.values())),
+            f"{self.name} has lazy layers. Give each its input size.",
+        )
+        arrays = as_arrays(state).items()
+        return fingerprint({name: zlib.crc32(array.tobytes()) for name, array in arrays})
 
     def call(self, network: nn.Module, method: str, windows: Tensor, ids: Tensor) -> Tensor:
         """`windows` are (batch, frames, width). An axis that has no meaning is left out."""
@@ -82,4 +95,9 @@ class Encoded(Profiled):
                 f"{settings.name}.forward must return (batch, size) or (batch, time, size) "
                 f"with a batch of {batch}, but gave {tuple(vectors.shape)}."
             )
+        require(
+            score.numel() == batch or not settings.scores_directly,
+            f"{settings.name}.score must return one number for each of the {batch} windows, "
+            f"but gave {tuple(score.shape)}.",
+        )
         return score.mean(), vectors.flatten(0, -2).mean(dim=0)

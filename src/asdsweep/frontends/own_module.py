@@ -9,12 +9,15 @@ from torch import nn
 
 from asdsweep.errors import UserError, require
 from asdsweep.frontends.base import FrontEnd
-from asdsweep.settings import locate
+from asdsweep.settings import importing_from_here, locate
 
 
 def module_class(target: str) -> type[nn.Module]:
     found = locate(target)
-    require(isinstance(found, type) and issubclass(found, nn.Module), f"{target} is no nn.Module.")
+    require(
+        isinstance(found, type) and issubclass(found, nn.Module),
+        f"{target} is no nn.Module. Name a class that derives from it.",
+    )
     return found
 
 
@@ -51,7 +54,18 @@ class OwnModule(FrontEnd):
         return {key: value for key, value in offered.items() if key in named} | self.arguments
 
     def construct(self, width: int, id_count: int) -> nn.Module:
-        return module_class(self.module)(**self._arguments(width, id_count))
+        try:
+            with importing_from_here():
+                module = module_class(self.module)(**self._arguments(width, id_count))
+        except OSError as error:
+            raise UserError(
+                f"the constructor of {self.module} failed: {error}. It runs again whenever the "
+                "model is loaded, so keep the files that it reads."
+            ) from error
+        # An own `train` may keep some layers frozen. Without one, the constructor's modes hold.
+        if type(module).train is not nn.Module.train:
+            module.train()
+        return module
 
     def own_classes(self) -> list[type]:
         return [module_class(self.module)]

@@ -15,6 +15,7 @@ from torch import Tensor
 
 from asdsweep.backends.base import BackEnd
 from asdsweep.detector.fitted_backend import FittedBackEnd
+from asdsweep.errors import UserError, require
 from asdsweep.features.base import Features
 from asdsweep.features.cache import FeatureCache
 from asdsweep.features.frames import Frames
@@ -93,18 +94,23 @@ class Recorder:
         train, probe = (Described.read(references, part) for part in ("references", "probe"))
         stand_ins = Described.read(vectors, "stand-ins")
         rest = Described.read(vectors, "rest") if len(table.rows("holdout", "test")) else None
-        for name, spec in entry.backends.items():
-            path, fitted = folder.scores(table.key, spec.key), folder.backend(spec.key)
-            if not (path.exists() and fitted.exists()):
-                backend = FittedBackEnd.stored(fitted, spec.stage(BackEnd), train, probe)
-                others = {name: backend.score(rest)} if rest else {}
-                scored = self._scored(
-                    {name: backend.training_scores}, others, {name: backend.score(stand_ins)}
-                )
-                write_scored(path, scored)
         if not folder.scores(table.key).exists():
             scored = self._scored(train.scores, rest.scores if rest else {}, stand_ins.scores)
             write_scored(folder.scores(table.key), scored)
+        refusals = []
+        for name, spec in entry.backends.items():
+            path, fitted = folder.scores(table.key, spec.key), folder.backend(spec.key)
+            if path.exists() and fitted.exists():
+                continue
+            try:
+                backend = FittedBackEnd.stored(fitted, spec.stage(BackEnd), train, probe)
+                others = {name: backend.score(rest)} if rest else {}
+                altered = {name: backend.score(stand_ins)}
+            except UserError as error:  # the other back ends are finished first
+                refusals.append(f"{error}".rstrip("."))
+            else:
+                write_scored(path, self._scored({name: backend.training_scores}, others, altered))
+        require(not refusals, "; ".join(refusals) + ". Sweep again without that setting.")
 
     def _load(self, run: Run) -> Model:
         """From the stored weights, so that the scores are those that a detector will give."""

@@ -17,6 +17,7 @@ from asdsweep.jobs.process import claim_gpu, end_with_parent
 from asdsweep.jobs.recorder import Recorder
 from asdsweep.runs.checkpoints import Checkpoints
 from asdsweep.runs.run import Run
+from asdsweep.settings import importing_from_here
 from asdsweep.training.hardware import best_precision, has_compiler, tune_memory
 from asdsweep.training.state import Fitted
 from asdsweep.workspace.out import Workspace
@@ -27,7 +28,7 @@ def run_job(out: Workspace, key: str) -> None:
     tune_memory()
     job = read_job(out, key)
     torch.set_num_threads(job.execution.threads)
-    with ExitStack() as locks:
+    with ExitStack() as locks, importing_from_here():  # a user's model may import late
         for run in sorted(task.run.key for task in job.tasks):  # another sweep may want them
             locks.enter_context(out.lock(f"run-{run}"))
         if job.execution.device == "cuda":

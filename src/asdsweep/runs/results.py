@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
@@ -73,22 +73,31 @@ def read_results(out: Workspace, entries: Iterable[Entry]) -> list[Result]:
 
 
 def current(entries: Sequence[Entry]) -> list[Entry]:
-    """Leave out those with a stage whose code or version has changed in a later entry."""
+    """Leave out what was made by code that a later entry has in another state.
 
-    def stages(entry: Entry) -> dict[object, object]:
-        """What each stage is, and the state that its code was in."""
-        specs = entry.run.features, entry.run.front, *entry.backends.values()
-        found: dict[object, object] = {
-            (spec.kind, spec.settings.get("module"), spec.settings.get("estimator")): (
-                spec.version,
-                spec.code,
-            )
-            for spec in specs
-        }
-        return found | ({"trainer": entry.run.trainer} if entry.run.trainer else {})
+    An entry that loses only its own back end is ranked by its model's default score.
+    """
+    specs = (s for e in entries for s in (e.run.features, e.run.front, *e.backends.values()))
+    latest = {spec.subject: (spec.version, spec.code) for spec in specs}
+    trainer = next((entry.run.trainer for entry in reversed(entries) if entry.run.trainer), 0)
 
-    last = {stage: state for entry in entries for stage, state in stages(entry).items()}
-    return [entry for entry in entries if stages(entry).items() <= last.items()]
+    def fresh(spec: Spec) -> bool:
+        return latest[spec.subject] == (spec.version, spec.code)
+
+    kept = []
+    for entry in entries:
+        run, usual = entry.run, entry.run.aggregations
+        stale = {name for name, spec in entry.backends.items() if not fresh(spec)}
+        if (
+            fresh(run.features)
+            and fresh(run.front)
+            and run.trainer in (0, trainer)
+            and stale.isdisjoint(usual)
+        ):
+            backends = {name: spec for name, spec in entry.backends.items() if name not in stale}
+            ranked_by = {"aggregation": usual[0]} if stale else {}
+            kept.append(replace(entry, backends=backends, settings=entry.settings | ranked_by))
+    return kept
 
 
 def labels(settings: Sequence[Mapping[str, Any]]) -> list[str]:

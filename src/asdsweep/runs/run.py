@@ -34,6 +34,7 @@ class Run:
     seed: int
     precision: str
     training_clips: str
+    start: str = ""  # the fingerprint of the weights that a user's encoder starts from
 
     epochs: int
     params: dict[str, Any]  # its settings, by the names that users know
@@ -43,7 +44,7 @@ class Run:
     @cached_property
     def fingerprint(self) -> str:
         """Of all that decides its weights."""
-        stages = self.features.key, self.front.key, self.trainer
+        stages = self.features.key, self.front.key, self.start, self.trainer
         return fingerprint(stages, self.machine, self.seed, self.precision, self.training_clips)
 
     @property

@@ -70,8 +70,8 @@ class Thresholds:
             )
         if self.pooled:
             return (
-                f"ID {', '.join(self.pooled)}: too few held-out clips each, so the IDs are pooled. "
-                f"With {self.needed}, an ID gets a sharper threshold of its own."
+                f"ID {', '.join(self.pooled)}: too few clips were kept from training to set a "
+                f"threshold for each, so all IDs' clips set it. That takes {self.needed} each."
             )
         return None
 

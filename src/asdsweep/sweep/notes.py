@@ -85,7 +85,10 @@ def on_plan(
         return
     if torch.cuda.is_available() and not resources.cluster and (problem := gpu_problem()):
         yield f"The GPU is not used: {problem}"
-    how, trains = [job.execution for job in plan.jobs], any(task.run.epochs for task in todo)
+    how, trains = (
+        [job.execution for job in plan.jobs],
+        any(t.run.epochs and not out.run(t.run.key).path.exists() for t in todo),
+    )
     line = (
         f"{count(len(how), 'cohort' if trains else 'job')} of up to "
         f"{max(len(job.tasks) for job in plan.jobs)}, {plan.processes} at a time, "

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from asdsweep.data.scan import refuse_files
 from asdsweep.data.source import Loaded, Source
+from asdsweep.errors import require
 from asdsweep.features.base import Features
 from asdsweep.features.cache import FeatureCache
 from asdsweep.features.fill import fill_caches
@@ -52,6 +53,12 @@ class Preparer:
             problems |= fill_caches(self.out, loaded.table, list(needs), loaded.vectors)
             for features, needed in needs.items():
                 index = FeatureCache(self.out, features).index
+                longest = max(index.get(clip.digest, (0, needed))[1] for clip in loaded.table.clips)
+                require(
+                    longest >= needed,
+                    f"every clip is shorter than a window: {longest} frames of {needed}. "
+                    "Lower model.frames, or record longer clips.",
+                )
                 for clip in loaded.table.clips:
                     if clip.path not in problems and (has := index[clip.digest][1]) < needed:
                         problems[clip.path] = f"is shorter than a window: {has} frames of {needed}."

@@ -1,6 +1,5 @@
 """A trial's config as typed settings that have checked themselves."""
 
-import json
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
@@ -19,7 +18,7 @@ from asdsweep.features.samples import Samples
 from asdsweep.frontends.base import FrontEnd
 from asdsweep.frontends.choose import front_end
 from asdsweep.runs.run import Entry, Run
-from asdsweep.settings import locate, validate
+from asdsweep.settings import adapter, locate, validate
 from asdsweep.training import VERSION
 from asdsweep.words import typed
 from asdsweep.workspace.files import fingerprint
@@ -90,6 +89,7 @@ class Trial:
             seed=seed,
             precision=self.choices.precision if model.planned_epochs else "auto",
             training_clips=table.training_key,
+            start=model.start_key(features.width, len(table.ids), seed),
             epochs=model.planned_epochs,
             params={"machine": table.machine} | self._params(model, features) | {"seed": seed},
             aggregations=model.aggregations,
@@ -111,7 +111,8 @@ class Trial:
             return Columns(columns=table.columns)
         require(
             not table.columns,
-            f"model={name} reads sound, and {table.data} holds vectors. Use model=columns.",
+            f"model={name} reads sound, and {table.data} holds vectors. Use model=columns, "
+            "or for your own encoder add model.reads=columns.",
         )
         if reads == "samples":
             return Samples(sample_rate=self.recipe.sample_rate, channel=self.recipe.channel)
@@ -135,8 +136,8 @@ class Trial:
         direct = self.choices.aggregation or model.aggregations[0]
         ranked_by = {"aggregation": self.backend.name if self.backend else direct}
         step = {"step": self.step} if self.step else {}
-        # As they come back from a record, so that they compare equal.
-        return json.loads(json.dumps(self._params(model, features) | ranked_by | data | step))
+        settings = self._params(model, features) | ranked_by | data | step
+        return adapter(dict[str, Any]).dump_python(settings, mode="json")  # tuples become lists
 
 
 def texts(settings: dict[str, Any]) -> dict[str, str]:
@@ -154,7 +155,8 @@ def _backend(choices: Choices, model: FrontEnd) -> BackEnd | None:
     known = ", ".join(dict.fromkeys([*model.aggregations, *choose.BUILT_IN]))
     require(
         name in model.aggregations,
-        f"model={model.name} has no aggregation '{name}'. It has: {known}.",
+        f"model={model.name} has no aggregation '{name}'. It has: {known}. "
+        "A library's detector is named by backend._target_=",
     )
     require(
         not settings,

@@ -26,6 +26,12 @@ def by_id(metrics: Metrics) -> dict[str, float]:
     }
 
 
+def aggregation_name(name: str) -> str:
+    """pyod.KNN(n_neighbors=3) becomes pyod.KNN n_neighbors 3."""
+    spaced = re.sub(r"[(=,]", " ", name.removesuffix(")"))
+    return spaced if re.fullmatch(r"\w[\w. -]{0,99}", spaced) else allowed(name)
+
+
 def allowed(name: str) -> str:
     """As part of a metric's name, where MLflow refuses most signs."""
     plain = re.sub(r"[^\w -]", "_", name)[:100]

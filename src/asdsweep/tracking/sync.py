@@ -24,7 +24,7 @@ from asdsweep.tracking.ensembles import close_abandoned
 from asdsweep.tracking.failures import about_one_run, cause
 from asdsweep.tracking.metrics import (
     TABLE,
-    allowed,
+    aggregation_name,
     as_metrics,
     as_params,
     by_id,
@@ -180,7 +180,7 @@ def _figures(result: Result) -> dict[str, float]:
     record, scored = result.training, result.scored
     figures = {"windows_trained": float(record.windows), "training_seconds": record.seconds}
     for name in () if scored.diverged else result.aggregations:
-        own = f"/{allowed(name)}"
+        own = f"/{aggregation_name(name)}"
         for suffix in (own, "") if name == result.aggregations[0] else (own,):
             figures[f"stand_in{suffix}"] = StandInScores.of(scored, name, result.table).figure
             if metrics := scored.metrics.get(name):

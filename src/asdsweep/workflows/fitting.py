@@ -16,8 +16,8 @@ def fit_overrides(source: Path, out: Path, overrides: Sequence[str]) -> list[str
         key = word.lstrip("+").partition("=")[0]
         require(key not in _FIXED, f"{word} is not for fit, which takes FOLDER_OR_TABLE and --out.")
         require(
-            key not in ("model", "epochs", "alpha", "C", "loss"),
-            f"fit trains no network, so {word} would have no effect. Use `asdsweep run` for that.",
+            key not in ("model", "model._target_", "epochs", "alpha", "C", "loss"),
+            f"fit has its own models, so {word} would have no effect. Use `asdsweep run` for that.",
         )
     table = source.suffix.lower() in TABLES and not source.is_dir()
     preset = "vectors" if table and not lists_files(source) else "quick"

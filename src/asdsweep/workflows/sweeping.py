@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from asdsweep.config.compose import Composed
+from asdsweep.ensemble.select import Rules
 from asdsweep.errors import UserError
 from asdsweep.jobs.resources import Cluster, Compute, Resources
 from asdsweep.runs.migration import upgrade
@@ -33,7 +34,7 @@ class Swept:
     sweep: Sweep
     results: list[Result]
     tracker: Tracker
-    wants_ensemble: bool
+    rules: Rules | None  # of the ensemble that it ends with, if any
 
     @property
     def scope(self) -> Scope:
@@ -83,8 +84,16 @@ def sweep(config: Composed, listener: Listener) -> Swept:
         sweep=ended,
         results=read_results(out, ended.entries),
         tracker=follower.tracker,
-        wants_ensemble=strategy.ensemble,
+        rules=_rules(config, ended) if strategy.ensemble else None,
     )
+
+
+def _rules(config: Composed, sweep: Sweep) -> Rules:
+    """A score that is named beside `fit` is the one to use."""
+    first = config.spaces[0].first()
+    kinds = {entry.aggregation.partition("(")[0] for entry in sweep.entries}
+    named = (first["aggregation"] or first["backend"]) and config.preset in ("quick", "vectors")
+    return Rules(aggregation=kinds.pop()) if named and len(kinds) == 1 else Rules()
 
 
 class _Follower:
