@@ -12,6 +12,7 @@ model:
   margin: 0.2
   scale: 16
   augment: true # always true with one ID
+  attributes: null # true also learns those in the challenge's file names, such as vel_6_loc_A
   epochs: ${epochs}
   batch_size: 64
   windows_per_clip: 20

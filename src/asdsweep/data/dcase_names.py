@@ -1,7 +1,7 @@
 """What the challenge's file names say."""
 
 import re
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from asdsweep.data.clips import Clip
@@ -13,6 +13,7 @@ _NAME = re.compile(
     r"(?:(?P<late>normal|anomaly)_)?",
     re.IGNORECASE,
 )
+_ATTRIBUTES = re.compile(r"section_\d+_(?:[a-z]+_)*\d+_(.+)", re.IGNORECASE)
 _FOLDER = re.compile(r"(?:(?P<domain>source|target)_)?(?P<split>train|test)")
 
 
@@ -33,6 +34,12 @@ def parse_name(name: str) -> Name | None:
         domain=found["domain"] and found["domain"].lower(),
         anomalous=label.lower() == "anomaly" if label else None,
     )
+
+
+def attributes_of(clip: Clip) -> str:
+    """How the machine ran: what follows the clip's number, such as vel_6_loc_A. May be empty."""
+    found = _ATTRIBUTES.fullmatch(PurePath(clip.path).stem)
+    return found[1] if found else ""
 
 
 def dcase_clip(file: Path) -> Clip | None:

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Literal, Self
 import torch
 from torch import Tensor, nn
 
+from asdsweep.data.clips import ClipTable
 from asdsweep.features.frames import Frames
 from asdsweep.stages import Stage
 
@@ -133,6 +134,14 @@ class FrontEnd(Stage, ABC):
     def for_ids(self, id_count: int) -> Self:
         """These settings less those that have no effect with so many IDs."""
         return self
+
+    def for_table(self, table: ClipTable) -> Self:
+        """These settings as they take effect on these clips."""
+        return self.for_ids(len(table.ids))
+
+    def classes(self, table: ClipTable) -> list[int] | None:
+        """Each training clip's class, counted from 0, if training gets those in place of IDs."""
+        return None
 
     def params(self) -> dict[str, Any]:
         return {key: value for key, value in asdict(self).items() if value is not None}

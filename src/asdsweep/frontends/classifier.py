@@ -3,12 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from asdsweep.data.clips import ClipTable
+from asdsweep.data.dcase_names import attributes_of
 from asdsweep.errors import require, require_positive
 from asdsweep.frontends.base import DISTANCES, Model, Profiled, Scores
 from asdsweep.frontends.network import Network, Objective, Scaler
@@ -29,6 +31,8 @@ class Classifier(Network):
     margin: float  # in radians
     scale: float
     augment: bool  # whether each augmentation of each ID is a class of its own
+    attributes: bool | None = None  # whether each ID has a class for each of its attributes
+    class_ids: tuple[int, ...] | None = None  # the ID of each such class; the clips decide it
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -55,20 +59,46 @@ class Classifier(Network):
     def for_ids(self, id_count: int) -> Self:
         return replace(self, augment=self.augment or id_count == 1)
 
+    def for_table(self, table: ClipTable) -> Self:
+        """Attributes have no effect where they part no ID's clips."""
+        classes = sorted(set(_attributes(table))) if self.attributes else []
+        if len(classes) <= len(table.ids):
+            return replace(self, attributes=None, class_ids=None).for_ids(len(table.ids))
+        return replace(self, class_ids=tuple(id for id, _ in classes))
+
+    def classes(self, table: ClipTable) -> list[int] | None:
+        if not self.class_ids:
+            return None
+        found = _attributes(table)
+        numbers = {each: number for number, each in enumerate(sorted(set(found)))}
+        return [numbers[each] for each in found]
+
+    def params(self) -> dict[str, Any]:
+        return {key: value for key, value in super().params().items() if key != "class_ids"}
+
     def objective(self, cohort: Sequence[Self], mels: int, id_count: int) -> Objective:
         return Classification(self, mels, id_count)
 
     def build(self, mels: int, id_count: int) -> Model:
-        return Embedder(self, mels, id_count)
+        return Embedder(self, mels, self.class_ids[-1] + 1 if self.class_ids else id_count)
+
+
+def _attributes(table: ClipTable) -> list[tuple[int, str]]:
+    """Each training clip's ID and attributes."""
+    return [(int(table.id_index[r]), attributes_of(table.clips[r])) for r in table.rows("train")]
 
 
 class ClassNetwork(nn.Module):
-    """Convolutions over time, with mel bands as channels. Class `id * kinds` is the ID itself."""
+    """Convolutions over time, with mel bands as channels.
+
+    Class `n * kinds` is the unaltered sound of ID n or, with attributes, of their n-th class.
+    """
 
     def __init__(self, settings: Classifier, mels: int, id_count: int) -> None:
         super().__init__()
         self.settings, self.kinds = settings, _KINDS if settings.augment else 1
-        self.classes, width = id_count * self.kinds, settings.channels
+        self.class_ids = settings.class_ids or tuple(range(id_count))
+        self.classes, width = len(self.class_ids) * self.kinds, settings.channels
         self.blocks = nn.ModuleList(
             nn.Sequential(
                 nn.Linear(_KERNEL * inputs, width, bias=False), nn.BatchNorm1d(width), nn.ReLU()
@@ -150,6 +180,8 @@ class Embedder(Profiled):
         features, span = self.network(self.scaler(clips)), self.network.settings.span
         windows = embed(features.unfold(1, span, span // 2).mT)
         logits = self.network.logits(windows).double()  # a sure network's doubt is tiny
-        own = (ids * self.network.kinds)[:, None].expand(windows.shape[:2])
-        doubt = functional.cross_entropy(logits.mT, own, reduction="none").mean(dim=1)
+        # A new clip's attributes are unknown, so any class of its ID will do.
+        own = ids.new_tensor(self.network.class_ids) == ids[:, None, None]  # (clips, 1, classes)
+        unaltered = logits.log_softmax(dim=2)[..., :: self.network.kinds]
+        doubt = -unaltered.where(own, -math.inf).logsumexp(dim=2).mean(dim=1)
         return {"confidence": doubt.float()}, embed(features)

@@ -96,6 +96,8 @@ class _Worker:
         from asdsweep.training.fit import fit  # Lightning takes seconds to import
 
         networks, checkpoints = [run.front.stage(Network) for run in runs], self._checkpoints(runs)
+        if classes := networks[0].classes(self.recorder.table):
+            train = replace(train, ids=torch.tensor(classes), id_count=max(classes) + 1)
         states, effort = checkpoints.read(), networks[0].effort
         for state in states or ():
             self._advance(effort * (state.windows - state.windows * self.job.epoch // state.epochs))

@@ -16,6 +16,8 @@ from asdsweep.stages import Spec
 from asdsweep.words import typed
 from asdsweep.workspace.out import RunFolder, Workspace
 
+_SWITCHES = ("attributes",)  # settings that a trial has only where they are on
+
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
@@ -106,7 +108,7 @@ def labels(settings: Sequence[Mapping[str, Any]]) -> list[str]:
     heads = [each.get("step", each["model"]) for each in texts]
     values = defaultdict(set)
     for head, each in zip(heads, texts, strict=True):
-        for key, value in each.items():
+        for key, value in (dict.fromkeys(_SWITCHES, "") | each).items():
             values[head, key].add(value)
 
     def label(head: str, each: dict[str, str]) -> str:

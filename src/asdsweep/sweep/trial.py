@@ -78,7 +78,8 @@ class Trial:
 
     def entry(self, table: ClipTable) -> Entry:
         """Settings that have no effect on this table are left out, so that entries share runs."""
-        model, features = self.model.for_ids(len(table.ids)), self._features(table)
+        model, features = self.model.for_table(table), self._features(table)
+        clips, classes = table.training_key, model.classes(table)
         seed = self.choices.seed if model.random else 0
         run = Run(
             key="",
@@ -88,7 +89,7 @@ class Trial:
             machine=table.machine,
             seed=seed,
             precision=self.choices.precision if model.planned_epochs else "auto",
-            training_clips=table.training_key,
+            training_clips=fingerprint(clips, classes) if classes else clips,
             start=model.start_key(features.width, len(table.ids), seed),
             epochs=model.planned_epochs,
             params={"machine": table.machine} | self._params(model, features) | {"seed": seed},
