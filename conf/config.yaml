@@ -36,6 +36,7 @@ data:
   additional: true # false leaves out the IDs that have no labelled test clips
   split_seed: 0
   channel: null # counted from 0; null takes 0, and stops if the sound seems to be on another
+  far_channel: null # of a second microphone, by which noise is taken out of the log-mel
   clip_seconds: 10 # a recording over twice as long is cut into clips of this length
   keep_odd: false # true also learns from a normal clip that is unlike all others
   normal: [] # your own names for folders or files of normal clips, such as gut or '*_ok'

@@ -19,6 +19,7 @@ from asdsweep.backends.choose import BUILT_IN, built_in, by_target
 from asdsweep.errors import UserError
 from asdsweep.features.base import Sound
 from asdsweep.features.columns import Columns
+from asdsweep.features.denoised import Denoised
 from asdsweep.features.log_mel import LogMel
 from asdsweep.features.samples import Samples
 from asdsweep.frontends.columns import Standardised
@@ -108,6 +109,7 @@ def pinned_stages():
     estimator = by_target("sklearn.neighbors.LocalOutlierFactor", {"n_neighbors": 3})
     return [
         *((kind, sound_outputs) for kind in (LogMel(mels=16), Samples())),
+        (Denoised(mels=16, far_channel=1), lambda kind: summary(kind.probe(9, kind.constants()))),
         (Columns(columns=("a", "b")), lambda kind: summary(kind.probe(1, {}))),
         *((front, front_outputs) for front in fronts()),
         *((backend, backend_outputs) for backend in (*map(built_in, BUILT_IN), estimator)),

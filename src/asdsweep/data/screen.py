@@ -48,7 +48,7 @@ def drop_copies(
     return [file for file in files if file not in copies], copies
 
 
-def require_right_channel(signals: Mapping[Clip, Signal | None]) -> None:
+def require_right_channel(signals: Mapping[Clip, Signal | None], far: int | None) -> None:
     by_id = defaultdict(list)
     for clip, signal in signals.items():
         if signal and clip.split != "test":
@@ -56,14 +56,16 @@ def require_right_channel(signals: Mapping[Clip, Signal | None]) -> None:
     for (machine, id), own in by_id.items():
         typical = typical_of(own)
         require(
-            typical.louder_db <= OTHER_CHANNEL_DB,
+            typical.louder_db <= OTHER_CHANNEL_DB or typical.loudest == far,
             f"{machine} ID {id}: channel {typical.channel} is {typical.louder_db:.0f} dB quieter "
             f"than channel {typical.loudest}, so the microphone is probably there. Add "
             f"data.channel={typical.loudest}, or data.channel={typical.channel} if that is right.",
         )
 
 
-def screen(signals: Mapping[Clip, Signal | None], sample_rate: int, keep_odd: bool) -> Screened:
+def screen(
+    signals: Mapping[Clip, Signal | None], sample_rate: int, keep_odd: bool, far: int | None
+) -> Screened:
     """What is usual for an ID is learned from its normal clips, test clips aside."""
     by_id: dict[str, dict[Clip, Signal]] = defaultdict(dict)
     for clip, signal in signals.items():
@@ -75,7 +77,7 @@ def screen(signals: Mapping[Clip, Signal | None], sample_rate: int, keep_odd: bo
         if heard := [s for clip, s in own.items() if clip.split != "test" and s.still < 1]:
             typical[id] = typical_of(heard)
         for clip, signal in own.items():
-            if reason := _reason(clip, signal, typical.get(id), sample_rate):
+            if reason := _reason(clip, signal, typical.get(id), sample_rate, far):
                 left_out[clip] = reason
         normals = {c: s for c, s in own.items() if c.split != "test" and c not in left_out}
         if not keep_odd:
@@ -83,12 +85,14 @@ def screen(signals: Mapping[Clip, Signal | None], sample_rate: int, keep_odd: bo
     return Screened([clip for clip in signals if clip not in left_out], left_out, typical)
 
 
-def _reason(clip: Clip, signal: Signal, typical: Signal | None, sample_rate: int) -> Reason | None:
+def _reason(
+    clip: Clip, signal: Signal, typical: Signal | None, sample_rate: int, far: int | None
+) -> Reason | None:
     if clip.domain == "target":  # it is meant to differ
         return problem(signal, None)
     if typical and typical.rate < min(signal.rate, sample_rate):
         return "wide band"
-    return problem(signal, typical)
+    return problem(signal, typical, far)
 
 
 def _odd(normals: Mapping[Clip, Signal]) -> Iterator[Clip]:

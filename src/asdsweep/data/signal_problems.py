@@ -23,9 +23,13 @@ _NOTICEABLE_DB = 6
 _MASKED_DB = 12  # noise this far below a band adds a quarter of a decibel to it
 
 
-def problem(signal: Signal, typical: Signal | None) -> Problem | None:
-    """Without `typical`, only what is wrong for any machine."""
-    if typical and signal.louder_db > typical.louder_db + OTHER_CHANNEL_DB:
+def problem(signal: Signal, typical: Signal | None, far: int | None = None) -> Problem | None:
+    """Without `typical`, only what is wrong for any machine. The channel `far` may be louder."""
+    if (
+        typical
+        and signal.loudest != far
+        and signal.louder_db > typical.louder_db + OTHER_CHANNEL_DB
+    ):
         return "wrong channel"
     if signal.still == 1:
         return "no signal"

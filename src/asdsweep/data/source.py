@@ -53,6 +53,7 @@ class Source(ABC):
     additional: bool = True
     split_seed: int = 0
     channel: int | None = None  # None is 0, unless the sound seems to be on another
+    far_channel: int | None = None  # of a microphone that hears more of the noise
     clip_seconds: float = 10.0
     few_clips: int = 0
     keep_odd: bool = False
@@ -63,6 +64,11 @@ class Source(ABC):
         for key, share in {"holdout": self.holdout, "test_share": self.test_share}.items():
             require(0 <= share < 1, f"data.{key}={share:g} must be at least 0 and below 1.")
         require((self.channel or 0) >= 0, f"data.channel={self.channel} must be 0 or more.")
+        require(
+            (self.far_channel or 0) >= 0 and self.far_channel != (self.channel or 0),
+            f"data.far_channel={self.far_channel} must be 0 or more, and not the near "
+            f"microphone's data.channel, which is {self.channel or 0}.",
+        )
         require(
             0.1 <= self.clip_seconds <= 60,
             f"data.clip_seconds={self.clip_seconds:g} must be from 0.1 to 60.",
@@ -146,8 +152,8 @@ class Source(ABC):
         kept, copies = drop_copies(files, {file.path: surveys[file.path].sound for file in files})
         signals = {clip: s for file in kept for clip, s in surveys[file.path].clips(file)}
         if self.channel is None:
-            require_right_channel(signals)
-        screened = screen(signals, sample_rate, self.keep_odd)
+            require_right_channel(signals, self.far_channel)
+        screened = screen(signals, sample_rate, self.keep_odd, self.far_channel)
         return replace(screened, left_out=copies | screened.left_out)
 
     def _split(self, files: Sequence[Clip], kept: Sequence[Clip]) -> tuple[Clip, ...]:

@@ -17,6 +17,7 @@ from asdsweep.data.signal_problems import Problem, problem, top_changes
 from asdsweep.detector.manifest import Machine
 from asdsweep.errors import require
 from asdsweep.features.base import Constants, Features, Sound, SoundFeatures
+from asdsweep.features.denoised import Denoised
 from asdsweep.features.log_mel import LogMel
 from asdsweep.features.precomputed import as_log_mel, read_precomputed, require_recipe
 
@@ -110,7 +111,8 @@ class Cutter:
         if typical and not typical.still:
             samples = samples[sounding(one_channel(samples, heard.channel), rate)]
         signal = measure(samples, rate, heard.channel, heard.sample_rate)
-        if (found := problem(signal, typical)) == "no signal":
+        far = next((kind.far_channel for kind in kinds if isinstance(kind, Denoised)), None)
+        if (found := problem(signal, typical, far)) == "no signal":
             return Piece(start=start, seconds=seconds, features=None, problem=found)
         sound = Sound(samples, rate)
         if typical:  # as in training: no offset, and the same upper end of the band

@@ -37,6 +37,10 @@ class Sound:
         self._resampled: dict[tuple[int, int], np.ndarray] = {}
         self._spectra: dict[tuple[int, ...], Tensor] = {}
 
+    @property
+    def channels(self) -> int:
+        return self._samples.shape[1]
+
     def at(self, sample_rate: int, channel: int) -> np.ndarray:
         if (key := (sample_rate, channel)) not in self._resampled:
             heard, rate = one_channel(self._samples, channel) - self._offset, self._rate
@@ -48,15 +52,18 @@ class Sound:
 
     def power(self, sample_rate: int, channel: int, n_fft: int, hop: int) -> Tensor:
         if (key := (sample_rate, channel, n_fft, hop)) not in self._spectra:
-            self._spectra[key] = _power(self.at(sample_rate, channel), n_fft, hop)
+            self._spectra[key] = power_of(stft(self.at(sample_rate, channel), n_fft, hop))
         return self._spectra[key]
 
 
-def _power(samples: np.ndarray, n_fft: int, hop: int) -> Tensor:
+def stft(samples: np.ndarray, n_fft: int, hop: int) -> Tensor:
     """Centred Hann frames with reflect padding: (samples,) -> (frames, bins)."""
     require(len(samples) > n_fft // 2, f"is too short: it has only {len(samples)} samples.")
     frames = torch.from_numpy(np.pad(samples, n_fft // 2, mode="reflect")).unfold(0, n_fft, hop)
-    spectrum = torch.fft.rfft(frames * torch.hann_window(n_fft))
+    return torch.fft.rfft(frames * torch.hann_window(n_fft))
+
+
+def power_of(spectrum: Tensor) -> Tensor:
     return torch.addcmul(spectrum.real.square(), spectrum.imag, spectrum.imag)
 
 
@@ -120,5 +127,8 @@ class SoundFeatures(Features):
         steps = np.arange(round((self.seconds(frames + 1) + 0.5) * self.sample_rate))
         noise = np.random.RandomState(0).standard_normal(len(steps))
         samples = 0.02 * (1.5 + np.sin(steps / 700)) * noise + 0.03 * np.sin(steps / 5)
-        channels = np.broadcast_to(samples[:, None], (len(steps), self.channel + 1))
-        return self.of(Sound(channels, self.sample_rate), constants)[:frames]
+        return self.of(Sound(self.probe_channels(samples), self.sample_rate), constants)[:frames]
+
+    def probe_channels(self, samples: np.ndarray) -> np.ndarray:
+        """(samples,) -> (samples, channels), with every channel that it reads."""
+        return np.broadcast_to(samples[:, None], (len(samples), self.channel + 1))

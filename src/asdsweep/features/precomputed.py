@@ -13,7 +13,7 @@ _KEYS = ("sample_rate", "n_fft", "hop", "mels")
 
 
 def as_log_mel(features: Features) -> LogMel:
-    if not isinstance(features, LogMel):
+    if type(features) is not LogMel:
         raise UserError("is a log-mel, but a model reads something else. Give the audio.")
     return features
 

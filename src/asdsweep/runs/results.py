@@ -16,7 +16,7 @@ from asdsweep.stages import Spec
 from asdsweep.words import typed
 from asdsweep.workspace.out import RunFolder, Workspace
 
-_SWITCHES = ("attributes",)  # settings that a trial has only where they are on
+_SWITCHES = "attributes", "far_channel"  # settings that a trial has only where they are on
 
 
 @dataclass(frozen=True, kw_only=True)

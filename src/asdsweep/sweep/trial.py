@@ -13,6 +13,7 @@ from asdsweep.data.source import Source
 from asdsweep.errors import require
 from asdsweep.features.base import Features
 from asdsweep.features.columns import Columns
+from asdsweep.features.denoised import Denoised
 from asdsweep.features.log_mel import LogMel
 from asdsweep.features.samples import Samples
 from asdsweep.frontends.base import FrontEnd
@@ -106,7 +107,11 @@ class Trial:
         )
 
     def _features(self, table: ClipTable) -> Features:
-        reads, name = self.model.features, self.model.name
+        reads, name, far = self.model.features, self.model.name, self.data.far_channel
+        require(
+            far is None or reads == "log_mel",
+            f"data.far_channel cleans log-mels, and model={name} reads none. Leave it out.",
+        )
         if reads == "columns":
             require(table.columns, f"model={name} needs a table of vectors, as data=table gives.")
             return Columns(columns=table.columns)
@@ -117,7 +122,7 @@ class Trial:
         )
         if reads == "samples":
             return Samples(sample_rate=self.recipe.sample_rate, channel=self.recipe.channel)
-        return self.recipe
+        return self.recipe if far is None else Denoised(**asdict(self.recipe), far_channel=far)
 
     def _params(self, model: FrontEnd, features: Features) -> dict[str, Any]:
         """What decides the weights, with the paper's settings first."""
@@ -132,7 +137,7 @@ class Trial:
         data = {
             f"data.{key}": value
             for key, value in asdict(self.data).items()
-            if key != "channel" and (value or key not in _ONLY_IF_SET)
+            if key not in ("channel", "far_channel") and (value or key not in _ONLY_IF_SET)
         }
         direct = self.choices.aggregation or model.aggregations[0]
         ranked_by = {"aggregation": self.backend.name if self.backend else direct}
