@@ -90,9 +90,7 @@ def main() -> None:
             shifted[name] = fmean(figure(t.test, Fitted(t).scores(Rules()), True) for t in pairs)
     show(groups)
     for name, official in shifted.items():
-        print(
-            f"{name}, each ID as the source and the next as the target: official score {official:.1f}"
-        )
+        print(f"{name}, each ID as source and the next as target: official score {official:.1f}")
 
 
 if __name__ == "__main__":

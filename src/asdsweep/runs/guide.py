@@ -16,7 +16,7 @@ from asdsweep.workspace.files import fingerprint
 def guiding(table: ClipTable) -> np.ndarray:
     """Which of the labelled clips guide: a fixed third of each ID's normal clips and faults.
 
-    Each domain gives its own third. None do where that third would have no AUC. Stand-ins guide then.
+    Each domain gives its own third. Where that third would have no AUC, stand-ins guide instead.
     """
     clips = [table.clips[row] for row in table.labelled]
     chosen = set()
