@@ -41,9 +41,7 @@ def parts(task: Task) -> Iterator[tuple[str, float]]:
         raw = [result.scored.scores[name] for result, name in named]
         choice = fixed_mix(named, mix)
         assert choice
-        weights = (
-            [mix.backends[named[row][1]] for row in choice.members] if evenly else choice.weights
-        )
+        weights = [1] * len(choice.members) if evenly else choice.weights
         scores = sum(
             weight * standard_scale(raw[row], table, True)(raw[row], table.id_index)
             for row, weight in zip(choice.members, weights, strict=True)
@@ -57,13 +55,15 @@ def parts(task: Task) -> Iterator[tuple[str, float]]:
     if task.kind == "vectors":
         return
     for view in whole.views:
-        others = tuple(other for other in whole.views if other != view)
+        others = {other: weight for other, weight in whole.views.items() if other != view}
         yield f"-{view[1]}", measured(replace(whole, views=others)) - base
     yield "-weights", measured(whole, evenly=True) - base
-    for view in (("gaussian", "mean", None), ("gaussian", "loud", "upper")):
-        yield f"+{view[1]}", measured(replace(whole, views=(*whole.views, view))) - base
+    yield "+density", measured(replace(whole, backends=whole.backends | {"density": 1})) - base
+    fitted.sweep("model=gaussian")
+    mean = {("gaussian", "mean", None): 2.0}
+    yield "+mean", measured(replace(whole, views=whole.views | mean)) - base
     for encoder in ("Linear", "Envelope") if task.kind == "audio" else ():
         fitted.sweep("model=encoder", f"model._target_={__name__}.{encoder}", "model.reads=samples")
-        views = *whole.views, ("frozen_encoder", None, None)
+        views = whole.views | {("frozen_encoder", None, None): 2.0}
         yield f"+{encoder.lower()}", measured(replace(whole, views=views)) - base
         results.pop()

@@ -1,6 +1,6 @@
-# The closed-form views: the three of the fixed mix, and others that recorded faults may add.
+# The four closed-form views of the fixed mix.
 hydra:
   sweeper:
     steps:
-      gaussian: {model: gaussian, model.pooling: [quiet, modulation, mean]}
+      gaussian: {model: gaussian, model.pooling: [quiet, modulation]}
       gaussian upper: {model: gaussian, model.pooling: [change, loud], model.bands: upper}

@@ -201,7 +201,9 @@ def run_with(table, key, scores, closed_form=False):
 
     return SimpleNamespace(
         table=table,
-        run=SimpleNamespace(key=key, params={"model": key}, closed_form=closed_form),
+        run=SimpleNamespace(
+            key=key, params={"model": key}, closed_form=closed_form, front=SimpleNamespace(kind=key)
+        ),
         aggregations=tuple(scores),
         scored=Scored(scores=scores, metrics={}, stand_ins={}, stand_in_rows=[]),
     )

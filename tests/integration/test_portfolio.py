@@ -38,7 +38,8 @@ def test_fit_makes_a_detector_with_verdicts_from_a_dozen_clips(tmp_path):
     assert (brief.verdict, brief.score > 80) == ("no verdict", True)
     assert "no verdict on a clip under 0.8 s" in cli("predict", "my out/ensemble", "brief.wav")
     members = machine(tmp_path / "my out/ensemble", "Presse, Süd")["members"]
-    assert {member["aggregation"] for member in members} <= {"mahalanobis", "nearest"}
+    assert [member["aggregation"] for member in members] == ["centres"] * 4
+    assert [member["weight"] for member in members] == [0.5, 0.25, 0.125, 0.125]
     assert "0 to train" in cli("fit", "Presse, Süd", "--out", "my out", "mels=32", "seed=7")
     assert "is not KEY=VALUE" in cli_error("fit", "a", "b")
 

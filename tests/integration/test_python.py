@@ -58,7 +58,7 @@ def test_the_docs_notebook_runs_two_sweeps_in_one_kernel_and_plots(tmp_path):
     assert pictures == [False, True, True]
 
     results = asdsweep.results()
-    assert len(results.table) == 4 * 6 + 2 * 4
+    assert len(results.table) == 4 * 6 + 2 * 6
     assert not results.table.duplicated(["run", "aggregation"]).any()
     row = results.table.query("alpha == 0.9 and C == 5 and aggregation == 'e2'").squeeze()
     clips = results.scores(row["run"][:6]).query("split == 'test'").groupby("id")

@@ -31,7 +31,6 @@ def expected(tmp_path):
 
 def assert_scores(found, expected, tolerance):
     for result, old in zip(found, expected, strict=True):
-        assert result.scored.scores.keys() == old["scores"].keys()
         for name, scores in old["scores"].items():
             np.testing.assert_allclose(result.scored.scores[name], scores, tolerance, tolerance)
 

@@ -37,12 +37,42 @@ def test_each_distance_equals_scikit_learns():
             for n, x in enumerate(new)
         ],
     }
+    units = np.sqrt(centred.var(axis=0) + np.sort(centred.var(axis=0))[2] / 78**2)
+    expected["centres"] = OAS(assume_centered=True).fit(centred / units).mahalanobis(gaps / units)
+    expected["density"] = []
+    for n, gap in enumerate(np.arcsinh(gaps / units / 2)):
+        known = np.arcsinh(centred[n % 3 :: 3] / units / 2)
+        radii = NearestNeighbors(n_neighbors=16).fit(known).kneighbors()[0].mean(axis=1)
+        expected["density"].append(np.min(np.linalg.norm(known - gap, axis=1) / radii) ** 2)
     shrunk = ShrunkCovariance(assume_centered=True, shrinkage=0.5).fit(centred)
     expected["mahalanobis(shrinkage=0.5)"] = shrunk.mahalanobis(gaps)
     for backend in (*map(built_in, DISTANCES), built_in("mahalanobis", {"shrinkage": 0.5})):
         state = backend.fit(torch.tensor(train), torch.tensor(ids[:78]))
         found = backend.score(state, torch.tensor(new), torch.tensor(ids[78:]))
         np.testing.assert_allclose(found, expected[backend.name], rtol=1e-4, err_msg=backend.name)
+
+
+@pytest.mark.parametrize("name", ["centres", "density"])
+@given(st.lists(st.floats(-1, 6), min_size=2, max_size=2))
+def test_a_columns_unit_does_not_matter(name, powers):
+    vectors = torch.tensor(np.random.default_rng(0).normal(size=(220, 7)))
+    backend, ids = built_in(name), torch.arange(220) % 2
+    plain, mixed = (
+        backend.score(backend.fit(each[:200], ids[:200]), each[200:], ids[200:])
+        for each in (vectors, vectors * 10 ** torch.tensor([*powers, 0, 0, 0, 0, 0]) + 50)
+    )
+    np.testing.assert_allclose(mixed, plain, rtol=0.01)
+
+
+def test_the_poolings_of_a_clip_that_swells_by_a_decibel_a_frame():
+    clip = torch.arange(100.0)[None, :, None] * torch.tensor([1, 1, 2, 2])
+    for pooling, bands, expected in (
+        ("quiet", None, [24.5, 24.5, 49, 49]),
+        ("loud", "lower", [98.5, 98.5]),
+        ("change", "upper", [np.log(4)] * 2),
+    ):
+        model = Gaussian(name="gaussian", pooling=pooling, bands=bands).build(4, 1)
+        np.testing.assert_allclose(model.pool(clip)[0], expected, rtol=1e-5)
 
 
 @given(st.floats(0, 2), st.integers(2, 40))
@@ -90,7 +120,7 @@ def test_modulation_hears_a_changed_rhythm_that_the_mean_cannot():
     assert ratios["mean"] < 1 < ratios["modulation"] / 3
 
 
-@pytest.mark.parametrize("pooling", ["mean", "rank", "modulation"])
+@pytest.mark.parametrize("pooling", ["mean", "quiet", "loud", "change", "rank", "modulation"])
 @pytest.mark.parametrize(("clips", "ids"), [(1, 1), (2, 1), (3, 3), (5, 2), (30, 3)])
 def test_any_few_clips_give_finite_scores(pooling, clips, ids):
     front = Gaussian(name="gaussian", pooling=pooling, rank_decay=0.9)

@@ -55,6 +55,7 @@ def fronts():
     sizes = {"layers": 2, "channels": 8, "bottleneck": 4, "kernel": 3, "heads": 2, "frames": 8}
     return [
         *(Gaussian(name="g", pooling=p, rank_decay=0.9) for p in ("mean", "rank", "modulation")),
+        *(Gaussian(name="g", pooling=p, bands="upper") for p in ("quiet", "loud", "change")),
         Standardised(name="columns"),
         idcae(encoder=(8, 4), decoder=(8,), **schedule),
         WaveNet(name="wavenet", loss="mse", **sizes, **schedule),

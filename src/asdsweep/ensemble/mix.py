@@ -17,20 +17,22 @@ View = tuple[str, str | None, str | None]  # a front end's file, its pooling and
 
 @dataclass(frozen=True)
 class Mix:
-    views: tuple[View, ...]
+    views: dict[View, float]  # the weight of each
     backends: dict[str, float]  # the weight of each, on every view
 
 
-# Steady sound, rhythm, and sudden sound above a hall's rumble.
+# Most machines turn, so steady sound has half the weight. Rhythm has a quarter, and so have
+# knocks and clicks, which are heard above a hall's rumble.
 FOR_SOUND = Mix(
-    (
-        ("gaussian", "quiet", None),
-        ("gaussian", "modulation", None),
-        ("gaussian", "change", "upper"),
-    ),
-    {"centres": 1, "subspace": 1, "density": 1},
+    {
+        ("gaussian", "quiet", None): 4,
+        ("gaussian", "modulation", None): 2,
+        ("gaussian", "change", "upper"): 1,
+        ("gaussian", "loud", "upper"): 1,
+    },
+    {"centres": 1, "subspace": 1},
 )
-FOR_VECTORS = Mix((("columns", None, None),), {"density": 2, "subspace": 1})
+FOR_VECTORS = Mix({("columns", None, None): 1}, {"density": 2, "subspace": 1})
 
 
 def fixed_mix(candidates: Sequence[tuple[Result, str]], mix: Mix | None = None) -> Choice | None:
@@ -46,8 +48,11 @@ def fixed_mix(candidates: Sequence[tuple[Result, str]], mix: Mix | None = None) 
     chosen = [candidates[row] for row in rows]
     if {_view(result) for result, _ in chosen} != set(mix.views):
         return None
-    weights = np.array([mix.backends[name] * _heard(result) for result, name in chosen])
-    return Choice(members=np.array(rows), weights=weights / weights.sum())
+    weights = np.array(
+        [mix.views[_view(each)] * mix.backends[name] * _heard(each) for each, name in chosen]
+    )
+    order = np.argsort(-weights, kind="stable")
+    return Choice(members=np.array(rows)[order], weights=weights[order] / weights.sum())
 
 
 def _view(result: Result) -> View:

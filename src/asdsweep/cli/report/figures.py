@@ -99,7 +99,9 @@ def weight_triangle(ensemble: Ensemble) -> Figure | None:
         axes.text(x, y + (0.03 if y else -0.03), label, ha="center", va="bottom" if y else "top")
     axes.set(aspect="equal", xlim=(-0.22, 1.22), ylim=(-0.2, 1.05))
     axes.set_axis_off()
-    name = "mAUC, in-sample" if ensemble.basis == "faults" else "stand-in"
+    metrics, name = ensemble.figures.in_sample, "stand-in"
+    if metrics:
+        name = "official score, in-sample" if metrics.official_terms else "mAUC, in-sample"
     figure.colorbar(image, ax=axes, label=name, shrink=0.8)
     return figure
 
