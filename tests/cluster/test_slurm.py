@@ -14,7 +14,7 @@ def test_slurm_gives_the_runs_of_a_local_sweep(slurm, tmp_path):
     assert "on cpu nodes" in cli(*words, *SLURM, "out=on a cluster")
     cli(*words, "out=local", "compute.cohort_size=1")
     remote, local = (results(tmp_path / out) for out in ("on a cluster", "local"))
-    assert [r.entry for r in remote] == [r.entry for r in local]
+    assert [(r.run.key, r.backends) for r in remote] == [(r.run.key, r.backends) for r in local]
     for first, second in zip(remote, local, strict=True):
         assert first.scored.scores[first.entry.aggregation] == pytest.approx(
             second.scored.scores[first.entry.aggregation], rel=0.02

@@ -14,6 +14,7 @@ from asdsweep.ensemble.select import Rules, select
 from asdsweep.features.frames import Frames
 from asdsweep.frontends.base import DISTANCES
 from asdsweep.frontends.gaussian import Gaussian, modulation, rank_weighted
+from asdsweep.selection.scales import standard_scale
 
 
 def test_each_distance_equals_scikit_learns():
@@ -62,6 +63,32 @@ def test_a_columns_unit_does_not_matter(name, powers):
         for each in (vectors, vectors * 10 ** torch.tensor([*powers, 0, 0, 0, 0, 0]) + 50)
     )
     np.testing.assert_allclose(mixed, plain, rtol=0.01)
+
+
+def density(train, new):
+    backend = built_in("density")
+    state = backend.fit(train, torch.zeros(len(train)).long())
+    return backend.score(state, new, torch.zeros(len(new)).long())
+
+
+def test_one_outlier_in_training_does_not_make_its_side_normal():
+    train, normals = torch.tensor(np.random.default_rng(0).normal(size=(2, 200, 5)))
+    train[0] = 30
+    far = torch.tensor([[5.0], [10], [100]]).expand(3, 5)
+    assert density(train, far).min() > density(train, normals).quantile(0.9)
+
+
+def test_density_keeps_both_of_two_states_that_alternate():
+    vectors = torch.tensor(np.random.default_rng(0).normal(size=(3200, 5)))
+    vectors[::2] += 20
+    first, second = density(vectors[:3000], vectors[3000:]).view(-1, 2).median(dim=0).values
+    assert first == pytest.approx(second, rel=0.5)
+
+
+def test_a_unit_with_one_training_clip_does_not_flatten_the_others_scale():
+    table = table_of(["a"] * 8 + ["b"] * 2, ["train"] * 9 + ["holdout"], [False] * 10)
+    scores = np.array([9, 10, 11, 9, 10, 11, 9, 11, 1e-12, 12])
+    assert standard_scale(scores, table, True)(np.array([30]), np.array([0])) > 100
 
 
 def test_the_poolings_of_a_clip_that_swells_by_a_decibel_a_frame():

@@ -17,6 +17,7 @@ from asdsweep.errors import require
 _MOST_KNOWN = 2000  # of an ID, since the time grows with their square
 _AT_ONCE = 1024
 _SAME = 1e-5
+_WIDEST = 5  # times the median radius, or one outlier would make all around it normal
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +35,8 @@ class Density(BackEnd):
         placed = _placed(state, vectors, ids)
         for id in ids.unique().tolist():
             own = placed[ids == id]
-            state[f"known {id}"] = known = own[:: 1 + (len(own) - 1) // _MOST_KNOWN].clone()
+            drawn = torch.randperm(len(own), generator=torch.Generator().manual_seed(0))
+            state[f"known {id}"] = known = own[drawn[:_MOST_KNOWN]]
             state[f"radii {id}"] = self._radii(known)
         return state
 
@@ -44,7 +46,8 @@ class Density(BackEnd):
         apart[apart < _SAME] = torch.inf
         nearest = apart.topk(min(self.neighbours, len(known)), largest=False).values
         radii = nearest.where(nearest.isfinite(), torch.nan).nanmean(dim=1)
-        return radii.nan_to_num(1.0)
+        radii = radii.nan_to_num(1.0)
+        return radii.clamp(max=_WIDEST * radii.median())
 
     def score(self, state: State, vectors: Tensor, ids: Tensor) -> Tensor:
         placed, scores = _placed(state, vectors, ids), torch.empty(len(ids))

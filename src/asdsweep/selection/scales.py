@@ -25,10 +25,13 @@ class Scale:
 
 def standard_scale(scores: np.ndarray, table: ClipTable, cross_fitted: bool = False) -> Scale:
     """Reads no test clip. IDs are levelled by their training clips before they are pooled."""
+    scores = scores.astype(float)
     ids, train, held = table.id_index, table.rows("train"), table.unseen(cross_fitted)
     if len(held) < MIN_POOLED:
         held = table.rows("train", "holdout")
     levels = np.array([np.median(scores[train[ids[train] == id]]) for id in range(len(table.ids))])
+    lone = np.bincount(ids[train]) == 1  # such a clip lies at no distance from itself
+    levels[lone] = 0 if lone.all() else np.median(levels[~lone])
     shifts = np.zeros_like(levels)
     if scores[train].min() < 0:  # as from some libraries' detectors; then a ratio means nothing
         shifts, levels = levels, np.ones_like(levels)
