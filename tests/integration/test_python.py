@@ -64,7 +64,7 @@ def test_the_docs_notebook_runs_two_sweeps_in_one_kernel_and_plots(tmp_path):
     clips = results.scores(row["run"][:6]).query("split == 'test'").groupby("id")
     aucs = [roc_auc_score(each["anomalous"].astype(bool), each["e2"]) for _, each in clips]
     assert row["auc"] == pytest.approx(sum(aucs) / 2)
-    assert len(asdsweep.results(sweep=results.sweep).table) == 2 * 4
+    assert len(asdsweep.results(sweep=results.sweep).table) == 2 * 6
 
 
 @pytest.mark.parametrize(
