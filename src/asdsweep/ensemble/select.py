@@ -209,7 +209,7 @@ def _on_faults(scores: np.ndarray, runs: np.ndarray, table: ClipTable) -> Eviden
         runs=runs,
         anomalous=table.anomalous,
         ids=table.id_index,
-        targets=np.array([clip.in_target for clip in table.clips]),
+        targets=table.targets,
         edition=table.clips[0].edition,
         events=np.array([clip.event for clip in table.clips]),
     )
